@@ -1,0 +1,1 @@
+"""Numerics: arrays in, values out. No HTTP, database, clock or settings."""

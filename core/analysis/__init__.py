@@ -1,0 +1,1 @@
+"""Statistics of an output, computed on its surrogate."""

@@ -1,0 +1,28 @@
+"""Randomised quasi-Monte Carlo rules for integrals over the input law."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.stats import qmc
+
+from core.arrays import Array
+from core.inputs.space import InputSpace
+
+_STRETCH = {1: 2.0, 2: 1.8, 3: 1.4, 4: 1.25}
+"""By the number of unbounded inputs. With more of them, the spread of the weights costs more than it gains."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rule:
+    z: Array  # (m, d)
+    weights: Array  # (m,) they sum to 1
+
+
+def sobol_rule(space: InputSpace, log2_points: int, rng: np.random.Generator) -> Rule:
+    """Unbounded inputs are stretched and weighted back, so that the tails, which rule high moments, are seen."""
+    z = space.from_unit_cube(qmc.Sobol(space.dimension, rng=rng).random_base2(log2_points) + 2.0**-31)
+    unbounded = [i for i, marginal in enumerate(space.marginals) if marginal.normal_coordinate]
+    stretch = _STRETCH.get(len(unbounded), 1.0)
+    weights = np.exp((1 - stretch**2) / 2 * np.sum(z[:, unbounded] ** 2, axis=1))
+    z[:, unbounded] *= stretch
+    return Rule(z, weights / weights.sum())

@@ -1,0 +1,63 @@
+"""The negative log evidence of a BSVR and its gradient.
+
+With kernel matrix a·R and nugget η = 1/(aC), the weights aβ solve the dual of R + ηI whatever the amplitude a
+is. So the best amplitude has a closed form, and the search runs over θ, η and ε alone.
+"""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg.lapack import dpotri
+
+from core.arrays import Array
+from core.bsvr.dual import Dual, solve_dual
+from core.bsvr.hyperparameters import Hyperparameters
+
+_LEAST_AMPLITUDE = 1e-12
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """F = βᵀ(K + I/C)β/2 + ln det(I + C·K_SS)/2 + n ln Z, with Z = 2ε + √(2π/C). Lower is better."""
+
+    hyper: Hyperparameters
+    z: Array  # (n, d)
+    A: Array  # (n, n) R + ηI
+    dual: Dual
+    amplitude: float
+    value: float
+
+    def gradient(self) -> Array:
+        """With respect to (ln θ, ln η, ln ε), shape (d + 2,). It holds while the support set stays."""
+        nugget, epsilon = self.hyper.nugget, self.hyper.epsilon
+        S, beta, n = self.dual.support, self.dual.beta, len(self.z)
+        W = dpotri(self.dual.L.T, lower=False)[0].T if len(S) else np.empty((0, 0))
+        W -= np.outer(beta, beta / self.amplitude)
+        noise_width = math.sqrt(2 * math.pi * self.amplitude * nugget)
+        Z = 2 * epsilon + noise_width
+        by_nugget = (nugget * np.trace(W) - len(S) + n * noise_width / Z) / 2
+        by_epsilon = epsilon * (2 * n / Z - np.abs(beta).sum() / self.amplitude)
+        W *= self.A if np.array_equal(S, np.arange(n)) else self.A[np.ix_(S, S)]
+        return np.append(self.hyper.kernel.log_gradient(self.z[S], W) / 2, [by_nugget, by_epsilon])
+
+
+def evidence(hyper: Hyperparameters, z: Array, y: Array) -> Evidence:
+    """For standardised runs. Raises LinAlgError if the nugget is too small for them."""
+    A = hyper.gram(z)
+    dual = solve_dual(A, y, hyper.epsilon)
+    amplitude = best_amplitude(dual, len(y), hyper)
+    log_determinant = 2 * np.log(dual.L.diagonal()).sum() - len(dual.support) * math.log(hyper.nugget)
+    Z = 2 * hyper.epsilon + math.sqrt(2 * math.pi * amplitude * hyper.nugget)
+    value = dual.misfit / (2 * amplitude) + log_determinant / 2 + len(y) * math.log(Z)
+    return Evidence(hyper, z, A, dual, amplitude, value)
+
+
+def best_amplitude(dual: Dual, n: int, hyper: Hyperparameters) -> float:
+    """∂F/∂a = 0 is the cubic s³ = p·s + q in s = √a. Newton's method descends to its one positive root."""
+    p = max(dual.misfit / n, _LEAST_AMPLITUDE)
+    q = 2 * hyper.epsilon * p / math.sqrt(2 * math.pi * hyper.nugget)
+    s = math.sqrt(p) + q ** (1 / 3)
+    for _ in range(8):
+        s -= (s**3 - p * s - q) / (3 * s**2 - p)
+    return s**2

@@ -1,0 +1,1 @@
+"""The laws of the inputs, and designs drawn from them."""

@@ -1,0 +1,106 @@
+"""The model of one output that guides the sampling.
+
+It is tuned at fixed counts of runs and updated one run at a time in between. So it depends on the runs and
+their order alone: not on how they were grouped on arrival, nor on what a process still holds in memory.
+"""
+
+import hashlib
+import math
+from typing import TypedDict
+
+import numpy as np
+
+from core.arrays import Array, Plain
+from core.inputs.space import InputSpace
+from core.sampling.candidates import Conditioner, Coverage
+from core.sampling.criteria import Outlook
+from core.surrogate.interface import SurrogateSpec
+from core.surrogate.scaling import Scaling
+
+RETUNE_GROWTH = 1.15
+_KEEP_AWAY = 0.01
+"""In standard deviations. Where the model is exact, rounding error would else rank a run's neighbour first."""
+
+
+class Tuning(TypedDict):
+    """All that is stored of a guide."""
+
+    runs: int
+    digest: str  # of those first runs and the kind of surrogate
+    choices: Plain
+
+
+def tuning_due(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, last: Tuning | None) -> Tuning:
+    """`last`, or its successor if the runs have grown enough. A change to earlier runs starts afresh."""
+
+    def digest(runs: int) -> str:
+        content = z[:runs].tobytes() + y[:runs].tobytes() + spec.model_dump_json().encode()
+        return hashlib.blake2b(content, digest_size=16).hexdigest()
+
+    def tuned(runs: int, start: Plain | None) -> Tuning:
+        choices = spec.tune(space, z[:runs], Scaling.of(y[:runs]).standardise(y[:runs]), start)
+        return Tuning(runs=runs, digest=digest(runs), choices=choices)
+
+    if last is None or last["digest"] != digest(last["runs"]):
+        return tuned(len(y), None)
+    while (runs := math.ceil(RETUNE_GROWTH * last["runs"])) <= len(y):
+        last = tuned(runs, last["choices"])
+    return last
+
+
+class Guide:
+    def __init__(
+        self, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, tuning: Tuning, candidates: Array
+    ) -> None:
+        self.tuning, self._candidates = tuning, candidates
+        self._z, self._y = z[: tuning["runs"]], y[: tuning["runs"]]
+        self._scaling = Scaling.of(self._y)
+        self._model = spec.fit(space, self._z, self._scaling.standardise(self._y), tuning["choices"])
+        self._mean: Array | None = None
+        self.forget_coverage()
+
+    def forget_coverage(self) -> None:
+        self._conditioner = Conditioner(self._model.prior, self._candidates)
+        self._completed: Coverage = self._conditioner.empty
+
+    def precedes(self, z: Array, y: Array) -> bool:
+        known = len(self._y)
+        return np.array_equal(self._z, z[:known]) and np.array_equal(self._y, y[:known])
+
+    def catch_up(self, z: Array, y: Array) -> None:
+        if (known := len(self._y)) < len(y):
+            self._model = self._model.extended(z[known:], self._scaling.standardise(y[known:]))
+            self._z, self._y, self._mean = z, y, None
+
+    @property
+    def held_out_error(self) -> float:
+        """Relative to the output's variance."""
+        return float(np.mean(self._model.held_out_residuals**2))
+
+    def coverage(self, others: Array) -> Coverage:
+        """Given the completed runs and `others`, which have no result."""
+        if not len(self._completed.taken):
+            self._completed = self.take(self._completed, self._z[: self.tuning["runs"]])
+        for point in self._z[len(self._completed.taken) :]:
+            self._completed = self.take(self._completed, point[None])
+        return self.take(self._completed, others)
+
+    def take(self, coverage: Coverage, points: Array) -> Coverage:
+        return self._conditioner.take(coverage, points)
+
+    def outlook(self, coverage: Coverage) -> Outlook:
+        others = coverage.taken[len(self._y) :]
+        return Outlook(
+            variance=self._model.amplitude * coverage.variance,
+            nearest=coverage.nearest,
+            distance=coverage.distance,
+            available=coverage.distance >= min(_KEEP_AWAY, coverage.distance.max() / 10),
+            squared_errors=np.append(self._model.held_out_residuals**2, np.zeros(len(others))),
+            values=lambda: np.append(self._scaling.standardise(self._y), self._model.predict(others)),
+            mean=self._mean_at_candidates,
+        )
+
+    def _mean_at_candidates(self) -> Array:
+        if self._mean is None:
+            self._mean = self._model.predict(self._candidates)
+        return self._mean

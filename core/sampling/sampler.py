@@ -1,0 +1,67 @@
+"""Ranks the next points of a study, each chosen as if the points before it were already known."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from core.arrays import Array
+from core.inputs.designs import latin_hypercube
+from core.inputs.space import InputSpace
+from core.randomness import Stream, generator
+from core.sampling.criteria import Criterion, Outlook
+from core.sampling.guide import Guide, Tuning, tuning_due
+from core.surrogate.interface import SurrogateSpec
+
+CANDIDATES = 10_000
+MOST_POINTS = 3_000
+"""Conditioning takes 80 kB for each taken point. Past this many, a study continues by space filling."""
+
+_CONTENDERS = 3
+"""How many of the worst-fitted outputs share one batch."""
+
+
+class Sampler:
+    """Its memory saves time and changes no point: a new sampler, given the same tunings, picks the same."""
+
+    def __init__(self, space: InputSpace, surrogate: SurrogateSpec, criterion: Criterion, seed: int) -> None:
+        self._space, self._surrogate, self._criterion = space, surrogate, criterion
+        unit = latin_hypercube(CANDIDATES, space.dimension, generator(seed, Stream.CANDIDATES))
+        self._candidates = space.from_unit_cube(unit)
+        self._guides: dict[str, Guide] = {}
+
+    def propose(
+        self, z: Array, outputs: Mapping[str, Array], count: int, tunings: Mapping[str, Tuning]
+    ) -> tuple[Array, dict[str, Tuning]]:
+        """The next `count` points, best first, and the tunings to pass in next time.
+
+        `z` holds every taken point, with results in their order of arrival. An output is NaN where it has none.
+        """
+        for name, y in outputs.items():
+            self._update_guide(name, z[~np.isnan(y)], y[~np.isnan(y)], tunings.get(name))
+        ranked = sorted(outputs, key=lambda name: -self._guides[name].held_out_error)
+        for name in ranked[_CONTENDERS:]:
+            self._guides[name].forget_coverage()
+        guides = [self._guides[name] for name in ranked[:_CONTENDERS]]
+        coverages = [self._guides[name].coverage(z[np.isnan(outputs[name])]) for name in ranked[:_CONTENDERS]]
+
+        chosen: list[int] = []
+        for _ in range(count):
+            if chosen:
+                point = self._candidates[chosen[-1:]]
+                coverages = [guide.take(known, point) for guide, known in zip(guides, coverages, strict=True)]
+            outlooks = [guide.outlook(known) for guide, known in zip(guides, coverages, strict=True)]
+            outlook = max(outlooks, key=_error_left)
+            chosen.append(int(np.where(outlook.available, self._criterion.score(outlook), -np.inf).argmax()))
+        return self._candidates[chosen], {name: self._guides[name].tuning for name in outputs}
+
+    def _update_guide(self, name: str, z: Array, y: Array, last: Tuning | None) -> None:
+        tuning = tuning_due(self._surrogate, self._space, z, y, last)
+        guide = self._guides.get(name)
+        if guide is None or guide.tuning != tuning or not guide.precedes(z, y):
+            guide = self._guides[name] = Guide(self._surrogate, self._space, z, y, tuning, self._candidates)
+        guide.catch_up(z, y)
+
+
+def _error_left(outlook: Outlook) -> float:
+    """The held-out error over the input law. It falls as pending points take over the worst cells."""
+    return float(outlook.squared_errors[outlook.nearest].mean())

@@ -1,0 +1,1 @@
+"""What every surrogate offers, and how one is chosen and stored."""

@@ -1,0 +1,12 @@
+"""The `emulant` command. Each subcommand imports what is heavy only when it runs."""
+
+import click
+
+from emulant.cli.demo import demo
+from emulant.cli.serve import serve
+
+
+@click.group(commands=[serve, demo], context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="emulant", prog_name="emulant")
+def main() -> None:
+    """Uncertainty quantification of expensive simulators."""

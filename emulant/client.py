@@ -1,0 +1,154 @@
+"""The server and its studies, as Python objects."""
+
+import os
+import secrets
+import warnings
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, Self
+from urllib.parse import quote
+
+from emulant.errors import ResultWarning
+from emulant.loop import Simulator, run_study
+from emulant.transport import Transport
+from emulant.values import Ask, Counts, Json, Moments, Prediction, Run
+
+DEFAULT_URL = "http://127.0.0.1:8000"
+
+
+class Client:
+    """A connection to a server: `url`, or else $EMULANT_URL, or else this machine's port 8000.
+
+    While the server is down, a request is sent again for up to `retry_seconds`. No retry stores anything twice.
+    """
+
+    def __init__(self, url: str | None = None, *, retry_seconds: float = 3600) -> None:
+        self._transport = Transport(url or os.environ.get("EMULANT_URL") or DEFAULT_URL, retry_seconds)
+
+    def create_study(
+        self,
+        name: str | None = None,
+        *,
+        inputs: Sequence[Mapping[str, Any]],
+        outputs: Sequence[str | Mapping[str, Any]],
+        **options: Any,
+    ) -> "Study":
+        """Create a study, or open the one with this name and definition. `options` are the API's other fields."""
+        definition = {
+            "name": name or f"study-{secrets.token_hex(5)}",  # named here, so that a retry makes no second one
+            "inputs": [dict(marginal) for marginal in inputs],
+            "outputs": [{"name": output} if isinstance(output, str) else dict(output) for output in outputs],
+            **options,
+        }
+        return Study(self._transport, self._transport.call("POST", "/v1/studies", definition))
+
+    def study(self, name: str) -> "Study":
+        return Study(self._transport, self._transport.call("GET", f"/v1/studies/{quote(name, safe='')}"))
+
+    def studies(self) -> list["Study"]:
+        return [Study(self._transport, view) for view in _all_pages(self._transport, "/v1/studies", "studies")]
+
+    def close(self) -> None:
+        self._transport.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Study:
+    def __init__(self, transport: Transport, definition: Json) -> None:
+        self._transport = transport
+        self.definition = definition
+        """The server's description of the study, when it was opened."""
+        self.name: str = definition["name"]
+        self._path = f"/v1/studies/{self.name}"
+
+    def __repr__(self) -> str:
+        return f"<Study {self.name!r} at {self._transport.url}>"
+
+    def run(
+        self,
+        simulator: Simulator,
+        *,
+        max_runs: int | None = None,
+        on_run: Callable[[Run], None] | None = None,
+    ) -> dict[str, Moments]:
+        """Ask, simulate and tell until the study is done or `max_runs` are made, and give the moments.
+
+        `simulator` takes the inputs by name and returns the outputs by name, or a lone output's value.
+        If it raises, that run is told as failed and the study goes on.
+        """
+        run_study(self, simulator, max_runs, on_run)
+        return self.moments()
+
+    def ask(self, count: int = 1, *, wait: float = 30) -> Ask:
+        reply = self._call("POST", "/ask", {"count": count, "wait": wait, "request_id": secrets.token_hex(12)})
+        return Ask([Run.from_json(run) for run in reply["runs"]], reply["done"], reply["reason"])
+
+    def tell(self, run: Run | str, outputs: Mapping[str, Any]) -> Json:
+        return self.tell_many([{"id": _id_of(run), "outputs": dict(outputs)}])[0]
+
+    def fail(self, run: Run | str, reason: str) -> Json:
+        return self.tell_many([{"id": _id_of(run), "failed": reason}])[0]
+
+    def tell_many(self, results: Iterable[Mapping[str, Any]]) -> list[Json]:
+        """Store entries as the API's tell takes them, all or none. Gives the server's word on each."""
+        entries = [dict(result) for result in results]
+        request_id = None if all(entry.get("id") for entry in entries) else secrets.token_hex(12)
+        return self._call("POST", "/tell", {"runs": entries, "request_id": request_id})["runs"]
+
+    def renew(self, *runs: Run | str) -> None:
+        self._call("POST", "/renew", {"ids": [_id_of(run) for run in runs]})
+
+    def release(self, *runs: Run | str) -> None:
+        self._call("POST", "/release", {"ids": [_id_of(run) for run in runs]})
+
+    def withdraw(self, run: Run | str) -> None:
+        self._call("DELETE", f"/runs/{quote(_id_of(run), safe='')}")
+
+    def retry(self) -> None:
+        self._call("POST", "/retry")
+
+    def delete(self) -> None:
+        self._call("DELETE", "")
+
+    def counts(self) -> Counts:
+        return Counts.from_json(self._call("GET", "")["counts"])
+
+    def runs(self, status: str | None = None) -> list[Run]:
+        return [Run.from_json(run) for run in _all_pages(self._transport, f"{self._path}/runs", "runs", status=status)]
+
+    def moments(self) -> dict[str, Moments]:
+        """By output. One with too few runs is left out, here as in the other results."""
+        return {name: Moments.from_json(entry) for name, entry in self._result("GET", "/moments").items()}
+
+    def model(self) -> dict[str, Json]:
+        return self._result("GET", "/model")
+
+    def predict(self, inputs: Mapping[str, Any], *, std: bool = False) -> dict[str, Prediction]:
+        """`inputs` holds a list or array of values for each input."""
+        outputs = self._result("POST", "/predict", {"inputs": dict(inputs), "std": std})
+        return {name: Prediction.from_json(entry) for name, entry in outputs.items()}
+
+    def _call(self, method: str, route: str, body: Json | None = None, **query: Any) -> Any:
+        return self._transport.call(method, self._path + route, body, **query)
+
+    def _result(self, method: str, route: str, body: Json | None = None) -> dict[str, Json]:
+        report = self._call(method, route, body)
+        for warning in report["warnings"]:
+            warnings.warn(warning, ResultWarning, stacklevel=3)
+        return {name: entry for name, entry in report["outputs"].items() if entry is not None}
+
+
+def _id_of(run: Run | str) -> str:
+    return run if isinstance(run, str) else run.id
+
+
+def _all_pages(transport: Transport, path: str, key: str, **query: Any) -> Iterator[Json]:
+    offset = 0
+    while offset is not None:
+        page = transport.call("GET", path, offset=offset, **query)
+        yield from page[key]
+        offset = page["next_offset"]

@@ -1,0 +1,1 @@
+"""Routes, request and reply schemas, errors and guards."""

@@ -1,0 +1,75 @@
+"""Routes of the results."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Annotated, Any
+
+from fastapi import Query, Request, Response
+
+from service.api import routing
+from service.api.routing import context_of, waiters_of
+from service.schemas.results import (
+    ModelReport,
+    MomentsReport,
+    NotReady,
+    PredictReport,
+    PredictRequest,
+    ResultQuery,
+)
+from service.store import jobs
+from service.studies.context import Context
+from service.studies.predict import predict
+from service.studies.results import Order, Pending, fetch
+
+router = routing.router("/v1/studies/{name}", "Results")
+
+_LATER: dict[int | str, dict[str, Any]] = {
+    202: {"model": NotReady, "description": "Not ready within `wait`. Send the request again, to `Location`"}
+}
+Options = Annotated[ResultQuery, Query()]
+
+
+@router.get("/moments", response_model=MomentsReport, responses=_LATER)
+async def read_moments(request: Request, name: str, query: Options) -> Response:
+    """Mean, standard deviation, skewness and kurtosis of each output."""
+    return await _result(request, name, "moments", query)
+
+
+@router.get("/model", response_model=ModelReport, responses=_LATER)
+async def read_model(request: Request, name: str, query: Options) -> Response:
+    """Each output's model, and how far it can be trusted."""
+    return await _result(request, name, jobs.MODEL, query)
+
+
+@router.post("/predict", response_model=PredictReport, responses=_LATER)
+async def predict_outputs(request: Request, name: str, body: PredictRequest, query: Options) -> Response:
+    """The models' values at points of your choosing."""
+    return await _result(request, name, jobs.MODEL, query, partial(predict, request=body))
+
+
+async def _result(
+    request: Request,
+    name: str,
+    kind: str,
+    query: ResultQuery,
+    use_case: Callable[[Context, Order], bytes | Pending] = fetch,
+) -> Response:
+    order = Order(name, kind, version=query.version, fresh=query.fresh)
+
+    def attempt(patient: bool) -> Response | None:
+        nonlocal order
+        answer = use_case(context_of(request), order)
+        if isinstance(answer, bytes):
+            return Response(answer, media_type="application/json")
+        order = replace(order, version=answer.version)  # later tells do not move the goal
+        return None if patient else _not_ready(request, answer)
+
+    return await waiters_of(request).poll(request, name, query.wait, attempt)
+
+
+def _not_ready(request: Request, pending: Pending) -> Response:
+    url = request.url.include_query_params(version=pending.version)
+    reply = NotReady(detail="the result is still being computed", location=f"{url.path}?{url.query}")
+    headers = {"Location": reply.location, "Retry-After": "1"}
+    return Response(reply.model_dump_json(), 202, headers, "application/json")

@@ -1,0 +1,66 @@
+"""What all routes share: how a body is read, and how the service is reached."""
+
+from codecs import BOM_UTF8
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic_core import from_json
+
+from service import limits
+from service.api.problems import MEDIA_TYPE
+from service.api.waiting import Waiters
+from service.errors import Malformed, TooLarge
+from service.studies.context import Context
+
+
+def context_of(request: Request) -> Context:
+    return request.app.state.context
+
+
+def waiters_of(request: Request) -> Waiters:
+    return request.app.state.waiters
+
+
+def router(prefix: str, tag: str) -> APIRouter:
+    problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
+    errors: dict[int | str, dict[str, Any]] = {"4XX": {"description": "Refused", "content": problem}}
+    return APIRouter(prefix=prefix, tags=[tag], responses=errors, route_class=_JsonRoute)
+
+
+async def read_body(request: Request) -> bytes:
+    too_large = TooLarge("too_large", f"the body is over the limit of {limits.BODY_BYTES} bytes; send it in parts")
+    if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
+        raise too_large
+    body = bytearray()
+    async for chunk in request.stream():
+        body += chunk
+        if len(body) > limits.BODY_BYTES:
+            raise too_large
+    return bytes(body)
+
+
+class _JsonRequest(Request):
+    """A request whose body is JSON whatever its Content-Type says, so that plain `curl -d` works."""
+
+    def __init__(self, request: Request, body: bytes) -> None:
+        headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+        request.scope["headers"] = [*headers, (b"content-type", b"application/json")]
+        super().__init__(request.scope, request.receive)
+        self._body = body.removeprefix(BOM_UTF8).strip()
+        try:
+            self._json = from_json(self._body) if self._body else None
+        except ValueError as error:
+            detail = f"the body is not valid JSON: {error}. Names need double quotes, and numbers look like 0.5"
+            raise Malformed("malformed_json", detail) from error
+
+
+class _JsonRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+
+        async def handle_json(request: Request) -> Response:
+            return await handle(_JsonRequest(request, await read_body(request)))
+
+        return handle_json if self.body_field else handle

@@ -1,0 +1,72 @@
+"""Long polls. A waiting request holds no thread and no connection to the database."""
+
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TypeVar
+
+from fastapi import Request
+from fastapi.concurrency import run_in_threadpool
+from starlette.requests import ClientDisconnect
+
+from service.errors import Unavailable
+
+Answer = TypeVar("Answer")
+
+_POLL_SECONDS = 1.0
+"""In case a notice is lost."""
+
+
+class Waiters:
+    def __init__(self) -> None:
+        self._events: dict[str, set[asyncio.Event]] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self._closing = False
+
+    def notify(self, study: str) -> None:
+        """A job of this study has ended. Any thread may call it."""
+        if self._loop and study in self._events:
+            self._loop.call_soon_threadsafe(self._wake, study)
+
+    def close(self) -> None:
+        """Send the waiting requests away, so that a shutdown need not wait for them."""
+        self._closing = True
+        for study in self._events:
+            self._wake(study)
+
+    async def poll(
+        self, request: Request, study: str, seconds: float, attempt: Callable[[bool], Answer | None]
+    ) -> Answer:
+        """Call `attempt` in a thread until it answers, which it must when its argument is False."""
+        deadline = time.monotonic() + seconds
+        with self._listening(study) as finished:
+            while True:
+                finished.clear()
+                patient = time.monotonic() < deadline
+                answer = await run_in_threadpool(attempt, patient)
+                if answer is not None:
+                    return answer
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(deadline - time.monotonic(), _POLL_SECONDS)):
+                        await finished.wait()
+                if self._closing:
+                    raise Unavailable("shutting_down", "the server is stopping; send the request again")
+                if await request.is_disconnected():  # else runs would be issued to nobody
+                    raise ClientDisconnect
+
+    @contextmanager
+    def _listening(self, study: str) -> Iterator[asyncio.Event]:
+        self._loop = asyncio.get_running_loop()
+        event = asyncio.Event()
+        self._events.setdefault(study, set()).add(event)
+        try:
+            yield event
+        finally:
+            self._events[study].remove(event)
+            if not self._events[study]:
+                del self._events[study]
+
+    def _wake(self, study: str) -> None:
+        for event in self._events.get(study, ()):
+            event.set()

@@ -1,0 +1,33 @@
+"""A study, as replies show it."""
+
+from datetime import datetime
+
+from service.schemas.common import Page, Reply
+from service.schemas.definition import Definition
+
+
+class Counts(Reply):
+    completed: int = 0
+    pending: int = 0
+    failed: int = 0
+    expired: int = 0
+    """Runs whose lease ended or was released. They use no budget."""
+
+    def room(self, budget: int | None, wanted: int) -> int:
+        """How many of `wanted` further runs the budget allows."""
+        if budget is None:
+            return wanted
+        return max(min(wanted, budget - self.completed - self.failed - self.pending), 0)
+
+
+class StudyView(Definition):
+    counts: Counts
+    failing: bool
+    """Ask gives no runs, because too many failed in a row."""
+    job_errors: dict[str, str]
+    """Why computations gave up, by their kind."""
+    created_at: datetime
+
+
+class StudyPage(Page):
+    studies: list[StudyView]

@@ -1,0 +1,56 @@
+"""A study's runs as the arrays that models take."""
+
+import hashlib
+from dataclasses import dataclass
+from itertools import compress
+from typing import Self
+
+import numpy as np
+from sqlalchemy import Connection
+
+from core.arrays import Array
+from core.inputs.space import is_usable
+from core.surrogate.output import fewest_runs
+from service.schemas.definition import Definition
+from service.store import runs
+from service.store.studies import Study
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Completed, failed and pending runs, with results first, in their order of arrival."""
+
+    definition: Definition
+    ids: list[str]
+    z: Array  # (n, d) standardised
+    outputs: dict[str, Array]  # (n,) each; NaN where missing
+    unusable_ids: list[str]
+
+    @classmethod
+    def load(cls, tx: Connection, study: Study) -> Self:
+        definition = study.definition
+        ids, x, y = runs.taken(tx, study)
+        z = definition.space.standardise(x)
+        usable = is_usable(z)
+        outputs = dict(zip(definition.output_names, definition.within_bounds(y[usable]).T, strict=True))
+        return cls(definition, list(compress(ids, usable)), z[usable], outputs, list(compress(ids, ~usable)))
+
+    @property
+    def fewest_runs(self) -> int:
+        return fewest_runs(len(self.definition.inputs))
+
+    def runs_with(self, output: str) -> int:
+        return int(np.count_nonzero(~np.isnan(self.outputs[output])))
+
+    def fittable(self) -> dict[str, Array]:
+        """The outputs with enough runs for a model."""
+        return {name: y for name, y in self.outputs.items() if self.runs_with(name) >= self.fewest_runs}
+
+    def completed(self) -> Array:
+        """Inputs and outputs side by side, for the runs that have any output."""
+        y = np.column_stack(list(self.outputs.values()))
+        return np.hstack([self.z, y])[~np.isnan(y).all(axis=1)]
+
+    def hash(self) -> str:
+        described = self.definition.model_dump_json(exclude={"name"}, exclude_none=True)
+        return hashlib.sha256(described.encode() + self.completed().tobytes()).hexdigest()

@@ -1,0 +1,23 @@
+"""The replies to tells that carried a `request_id`."""
+
+from typing import NamedTuple
+
+from sqlalchemy import Connection, select
+
+from service.store.studies import Study
+from service.store.tables import tells
+
+
+class Receipt(NamedTuple):
+    digest: str  # of the request
+    reply: str
+
+
+def find(tx: Connection, study: Study, request_id: str) -> Receipt | None:
+    mine = (tells.c.study_id == study.id) & (tells.c.request_id == request_id)
+    row = tx.execute(select(tells.c.digest, tells.c.reply).where(mine)).first()
+    return Receipt(*row) if row else None
+
+
+def insert(tx: Connection, study: Study, request_id: str, receipt: Receipt) -> None:
+    tx.execute(tells.insert(), {"study_id": study.id, "request_id": request_id, **receipt._asdict()})

@@ -1,0 +1,75 @@
+"""Evaluate a study's stored models at the user's points."""
+
+import threading
+
+import numpy as np
+import orjson
+from cachetools import LRUCache
+
+from core.arrays import Array
+from core.surrogate.storage import Models
+from service import limits
+from service.errors import Fault, Invalid, TooLarge
+from service.schemas.definition import Definition
+from service.schemas.results import PredictRequest
+from service.store import jobs, models, studies
+from service.store.studies import Study
+from service.studies.context import Context
+from service.studies.names import input_name_faults
+from service.studies.results import Order, Pending, fetch
+
+_loaded: LRUCache[tuple[int, float, int | None], Models] = LRUCache(maxsize=4)
+_loaded_lock = threading.Lock()
+
+
+def predict(context: Context, order: Order, request: PredictRequest) -> bytes | Pending:
+    with context.db.read() as tx:
+        study = studies.get(tx, order.study)
+    z = _points(study.definition, request)
+    report = fetch(context, order)
+    if isinstance(report, Pending):
+        return report
+    fitted = _models(context, study)
+    if fitted is None:
+        with context.db.write() as tx:
+            jobs.discard_result(tx, studies.lock(tx, study.name), jobs.MODEL)
+        return predict(context, order, request)
+
+    outputs: dict[str, dict[str, Array] | None] = dict.fromkeys(study.definition.output_names)
+    with np.errstate(over="ignore"):
+        for name, model in fitted.items():
+            outputs[name] = {"mean": model.mean(z)} | ({"std": model.std(z)} if request.std else {})
+    return orjson.dumps(orjson.loads(report) | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _models(context: Context, study: Study) -> Models | None:
+    with context.db.read() as tx:
+        key = (study.id, study.created_at, models.version(tx, study))
+        with _loaded_lock:
+            fitted = _loaded.get(key)
+        if fitted is None and (fitted := models.load(tx, study)) is not None:
+            with _loaded_lock:
+                _loaded[key] = fitted
+    return fitted
+
+
+def _points(definition: Definition, request: PredictRequest) -> Array:
+    """Standardised."""
+    if faults := input_name_faults("inputs", request.inputs, definition.input_names):
+        raise Invalid.listing("invalid_request", faults)
+    columns = [request.inputs[name] for name in definition.input_names]
+    count, first = len(columns[0]), definition.input_names[0]
+    if faults := [
+        Fault("inputs", f"{name!r} has {len(column)} values and {first!r} has {count}; give equally many")
+        for name, column in request.inputs.items()
+        if len(column) != count
+    ]:
+        raise Invalid.listing("invalid_request", faults)
+    if (values := count * len(definition.outputs)) > limits.PREDICT_VALUES:
+        detail = f"the reply would hold {values} values, and the limit is {limits.PREDICT_VALUES}"
+        raise TooLarge("too_large", f"{detail}; send fewer points at a time")
+    x = np.array(columns).T
+    if unusable := definition.space.unusable_reasons(x):
+        faults = [Fault("inputs", f"at index {row}, {reason}") for row, reason in list(unusable.items())[:100]]
+        raise Invalid.listing("invalid_request", faults)
+    return definition.space.standardise(x)

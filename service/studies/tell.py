@@ -1,0 +1,165 @@
+"""Store results: all of a request, or none."""
+
+import hashlib
+from itertools import compress
+
+import numpy as np
+import orjson
+from sqlalchemy import Connection
+
+from core.arrays import Array
+from core.spec import brief
+from service.errors import Conflict, Fault, Invalid, NotFound
+from service.schemas.definition import Definition
+from service.schemas.runs import Result, TellReply, TellRequest, ToldRun
+from service.store import jobs, runs, studies, tells
+from service.store.runs import Run
+from service.store.studies import Study
+from service.studies.context import Context
+from service.studies.names import input_name_faults, unknown_names, unknown_run
+
+_MOST_FAULTS = 1000
+
+
+def tell(context: Context, name: str, request: TellRequest) -> TellReply:
+    with context.db.write() as tx:
+        study = studies.lock(tx, name)
+        if request.request_id and (receipt := tells.find(tx, study, request.request_id)):
+            return _repeat(request, receipt)
+        reply = _record(tx, study, request.runs)
+        if request.request_id:
+            tells.insert(tx, study, request.request_id, tells.Receipt(_digest(request), reply.model_dump_json()))
+        changed = any(run.changed for run in reply.runs)
+        woken = jobs.want(tx, study, jobs.PROPOSE) if changed and study.demand else None
+    if woken:
+        context.wake(woken)
+    return reply
+
+
+def _digest(request: TellRequest) -> str:
+    return hashlib.sha256(orjson.dumps(request.model_dump(), option=orjson.OPT_SORT_KEYS)).hexdigest()
+
+
+def _repeat(request: TellRequest, receipt: tells.Receipt) -> TellReply:
+    if receipt.digest != _digest(request):
+        detail = f"request_id {brief(request.request_id)} was used for other runs; give each tell its own"
+        raise Conflict("request_id_reused", detail)
+    return TellReply.model_validate_json(receipt.reply)
+
+
+def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
+    definition = study.definition
+    stored = runs.by_id(tx, study, [result.id for result in results if result.id])
+    invalid: list[Fault] = []
+    unknown: list[Fault] = []
+    conflicting: list[Fault] = []
+    new: list[Run] = []
+    told: list[tuple[Run, bool]] = []
+    arrival, streak = study.last_arrival, study.failure_streak
+
+    for index, result in enumerate(results):
+        field = f"runs[{index}]"
+        if len(invalid) >= _MOST_FAULTS:
+            break
+        if faults := _name_faults(field, result, definition):
+            invalid += faults
+            continue
+        if result.id and result.id not in stored:
+            unknown.append(unknown_run(f"{field}.id", result.id))
+            continue
+        run = stored[result.id] if result.id else Run.new(study, study.last_number + len(new) + 1, np.empty(0))
+        inputs, outputs = _values(result, run, definition)
+        if result.id is None:
+            new.append(run)
+        elif faults := _conflicts(field, run, inputs, outputs, definition):
+            conflicting += faults
+            continue
+        before = run.status
+        changed = _merge(run, inputs, outputs, result.failed, definition)
+        if run.status != before:
+            run.arrival = arrival = arrival + 1
+            if result.id:
+                streak = streak + 1 if run.status == "failed" else 0
+        told.append((run, changed))
+
+    if faults := invalid + unknown + conflicting:
+        if invalid:
+            raise Invalid.listing("invalid_request", faults)
+        raise (NotFound.listing("run_not_found", faults) if unknown else Conflict.listing("result_conflict", faults))
+
+    if any(changed for _, changed in told):
+        runs.update(tx, study, {run.id: run for run, changed in told if changed and run.id in stored}.values())
+        runs.insert(tx, study, new)
+        counters = {"last_number": study.last_number + len(new), "last_arrival": arrival}
+        streak = study.failure_streak if study.failing else streak  # only a retry ends it
+        studies.update(tx, study, version=study.version + 1, failure_streak=streak, **counters)
+    return _reply(definition, told)
+
+
+def _name_faults(field: str, result: Result, definition: Definition) -> list[Fault]:
+    faults = unknown_names(f"{field}.outputs", "output", result.outputs or {}, definition.output_names)
+    if result.inputs is not None:
+        faults += input_name_faults(f"{field}.inputs", result.inputs, definition.input_names)
+    return faults
+
+
+def _values(result: Result, run: Run, definition: Definition) -> tuple[Array, Array]:
+    """In the declared order, with NaN for a missing output."""
+    inputs = np.array([result.inputs[name] for name in definition.input_names]) if result.inputs else run.inputs
+    outputs = np.array([(result.outputs or {}).get(name) for name in definition.output_names], float)
+    return inputs, np.where(np.isfinite(outputs), outputs, np.nan)
+
+
+def _conflicts(field: str, run: Run, inputs: Array, outputs: Array, definition: Definition) -> list[Fault]:
+    held = ~np.isnan(definition.within_bounds(run.outputs))
+    if not held.any():
+        return []
+    remedy = f"to correct it, DELETE /runs/{run.id} and tell the run by its inputs"
+    clashes = [
+        ("inputs", definition.input_names, run.inputs, inputs, inputs != run.inputs),
+        (
+            "outputs",
+            definition.output_names,
+            run.outputs,
+            outputs,
+            held & ~np.isnan(outputs) & (outputs != run.outputs),
+        ),
+    ]
+    return [
+        Fault(
+            f"{field}.{part}",
+            f"{names[i]!r} is stored as {float(old[i])!r}, not {float(told[i])!r}; {remedy}",
+        )
+        for part, names, old, told, differs in clashes
+        for i in np.flatnonzero(differs)
+    ]
+
+
+def _merge(run: Run, inputs: Array, outputs: Array, failure: str | None, definition: Definition) -> bool:
+    """Add a result to a run, and say whether that changed it. Nothing that was told is ever taken away."""
+    before = (run.status, run.inputs.tobytes(), run.outputs.tobytes())
+    run.inputs, run.outputs = inputs, np.where(np.isnan(outputs), run.outputs, outputs)
+    has_result = not np.isnan(definition.within_bounds(run.outputs)).all()
+    if run.status != "withdrawn":
+        run.status = "completed" if has_result else "failed"
+    run.failure = None if has_result else run.failure or failure or "no output has a usable value"
+    run.lease_until = None
+    return before != (run.status, run.inputs.tobytes(), run.outputs.tobytes())
+
+
+def _reply(definition: Definition, told: list[tuple[Run, bool]]) -> TellReply:
+    unusable = definition.space.unusable_reasons(np.array([run.inputs for run, _ in told]))
+    missing = np.isnan(definition.within_bounds(np.array([run.outputs for run, _ in told])))
+    return TellReply(
+        runs=[
+            ToldRun(
+                id=run.id,
+                number=run.number,
+                status=run.status,
+                changed=changed,
+                missing=list(compress(definition.output_names, missing[row])),
+                unusable=unusable.get(row),
+            )
+            for row, (run, changed) in enumerate(told)
+        ]
+    )

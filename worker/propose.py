@@ -1,0 +1,62 @@
+"""The job that ranks a study's next points."""
+
+from functools import lru_cache
+
+import numpy as np
+from sqlalchemy import Connection
+
+from core.arrays import Array
+from core.inputs.space import InputSpace
+from core.sampling.criteria import Criterion
+from core.sampling.sampler import MOST_POINTS, Sampler
+from service.schemas.definition import Definition
+from service.store import runs, studies
+from service.store.database import Database
+from service.store.dataset import Dataset
+from service.store.jobs import Claim, JobRef
+from service.store.packing import pack
+from service.store.studies import Study
+from worker.outcome import Outcome
+
+_MOST_SPARE = 32
+"""Beyond the demand, the queue holds a point for each solver at work, up to this many."""
+
+
+def propose(db: Database, job: JobRef, claim: Claim) -> Outcome:
+    with db.read() as tx:
+        study = studies.get(tx, job.study)
+        data, counts, tunings = Dataset.load(tx, study), runs.counts(tx, study), studies.tunings(tx, study)
+    definition = study.definition
+    count = counts.room(definition.budget, study.demand + min(counts.pending, _MOST_SPARE))
+    leading = {name: y for name, y in data.fittable().items() if name in definition.leading_outputs}
+
+    queue: Array | None = None
+    if not count:
+        queue = data.z[:0]
+    elif leading and isinstance(definition.sampling, Criterion) and len(data.z) + count <= MOST_POINTS:
+        sampler = _sampler(study.id, definition.model_dump_json())
+        queue, tunings = sampler.propose(data.z, leading, count, tunings)
+
+    def store(tx: Connection, now: Study) -> None:
+        content = None
+        if queue is not None:
+            since = runs.points_after(tx, now, study.last_number) if now.last_number > study.last_number else queue[:0]
+            content = pack(definition.space.restore(_without_nearest(queue, since, definition.space)))
+        studies.update(tx, now, queue=content, tunings=tunings)
+
+    return Outcome(claim.wanted, None, store)
+
+
+@lru_cache(maxsize=3)
+def _sampler(study_id: int, definition_json: str) -> Sampler:
+    definition = Definition.model_validate_json(definition_json)
+    assert isinstance(definition.sampling, Criterion)
+    return Sampler(definition.space, definition.surrogate, definition.sampling, definition.seed)
+
+
+def _without_nearest(queue: Array, issued: Array, space: InputSpace) -> Array:
+    """Each point issued during the job stands in for the queued one most like it, even if not quite the same."""
+    for point in space.standardise(issued[: len(queue)]):
+        with np.errstate(over="ignore", invalid="ignore"):
+            queue = np.delete(queue, np.sum((queue - point) ** 2, axis=1).argmin(), axis=0)
+    return queue

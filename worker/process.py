@@ -36,7 +36,7 @@ def run(database_url: str, job: JobRef) -> bool:
 
 @cache
 def _database(url: str) -> Database:
-    return Database(url)
+    return Database(url, holds_runs=False)
 
 
 def _die_with_parent() -> None:

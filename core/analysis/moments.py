@@ -19,7 +19,7 @@ _MOST_WORK = 2**29  # points times runs
 _LOG2_DRAW_POINTS = 12
 _DRAWS = 200
 _TUNING_ALLOWANCE = 1.5
-"""Draws take the hyperparameters as known. True errors were up to 3 times the posterior's mean square."""
+"""Draws take the hyperparameters as known. True errors are up to this much larger."""
 
 
 class Estimates(NamedTuple):
@@ -72,9 +72,7 @@ def _surrogate_error(model: OutputModel, space: InputSpace, seed: int) -> tuple[
     """How far below and above those of the posterior mean the moments of posterior draws reach."""
     surrogate, rng = model.surrogate, generator(seed, Stream.DRAWS)
     rule = sobol_rule(space, _LOG2_DRAW_POINTS, rng)
-    deviations = surrogate.deviations(rule.z, _DRAWS, rng)
-    # What the model takes for noise may be fine structure, which belongs to the output's spread.
-    deviations += math.sqrt(surrogate.amplitude * surrogate.prior.nugget) * rng.standard_normal(deviations.shape)
+    deviations = model.deviations(rule.z, _DRAWS, rng)
     mean = surrogate.predict(rule.z)
     changes = weighted_moments(mean + deviations, rule.weights) - weighted_moments(mean, rule.weights)
     freedom = max(len(model.rows) - space.dimension - 2, 2)

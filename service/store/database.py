@@ -4,6 +4,7 @@ import sqlite3
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from sqlalchemy import URL, Connection, Double, create_engine, event
@@ -24,9 +25,10 @@ def _now_on_sqlite(*_: Any, **__: Any) -> str:
 
 
 class Database:
-    def __init__(self, url: URL | str) -> None:
+    def __init__(self, url: URL | str, holds_runs: bool = True) -> None:
+        """A process that only writes what can be computed again need not wait for the disk at each commit."""
         self.engine = create_engine(url, pool_size=8, max_overflow=-1)
-        event.listen(self.engine, "connect", _configure_sqlite)
+        event.listen(self.engine, "connect", partial(_configure_sqlite, "FULL" if holds_runs else "NORMAL"))
         # SQLite makes a second writer sleep and retry, which is slow and unfair between threads.
         self._writer = threading.Lock()
 
@@ -48,13 +50,8 @@ class Database:
         self.engine.dispose()
 
 
-def _configure_sqlite(connection: sqlite3.Connection, _: Any) -> None:
+def _configure_sqlite(synchronous: str, connection: sqlite3.Connection, _: Any) -> None:
     connection.isolation_level = None  # the driver's own BEGIN comes too late
-    for pragma in (
-        "busy_timeout=60000",
-        "journal_mode=WAL",
-        "synchronous=FULL",
-        "fullfsync=ON",
-        "foreign_keys=ON",
-    ):
-        connection.execute(f"PRAGMA {pragma}")
+    settings = {"busy_timeout": 60_000, "journal_mode": "WAL", "synchronous": synchronous, "fullfsync": "ON"}
+    for name, value in {**settings, "foreign_keys": "ON"}.items():
+        connection.execute(f"PRAGMA {name}={value}")

@@ -48,7 +48,9 @@ def moment_errors(name: str, criterion: str, seed: int) -> Array:
     test = sobol_points(space, 16)
     true = sample_moments(problem.function(test.T))
     models = (OutputModel.fit(study.surrogate, space, z[:n], y[:n], seed) for n in checkpoints(problem))
-    return np.array([100 * abs(sample_moments(model.mean(space.standardise(test))) / true - 1) for model in models])
+    return np.array(
+        [100 * abs(sample_moments(model.mean(space.standardise(test))[:, 0]) / true - 1) for model in models]
+    )
 
 
 def plot(medians: Array) -> None:

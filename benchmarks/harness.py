@@ -41,6 +41,11 @@ def sobol_points(space: InputSpace, log2_count: int, seed: int = 1) -> Array:
     return space.restore(space.from_unit_cube(stats.qmc.Sobol(space.dimension, rng=seed).random_base2(log2_count)))
 
 
+def latin_hypercube(space: InputSpace, count: int, seed: int) -> Array:
+    """In the inputs' own units."""
+    return space.restore(space.from_unit_cube(stats.qmc.LatinHypercube(space.dimension, seed=seed).random(count)))
+
+
 def sample_moments(y: Array) -> Array:
     return np.array([y.mean(), y.std(), stats.skew(y), stats.kurtosis(y, fisher=False)])
 

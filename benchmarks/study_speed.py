@@ -7,12 +7,11 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from scipy.stats import qmc
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
-from benchmarks.harness import print_table, relative_mse, service, sobol_points, space_of, timed
+from benchmarks.harness import latin_hypercube, print_table, relative_mse, service, sobol_points, space_of, timed
 from core.arrays import Array
 from emulant import Client, Study
 from emulant.problems import PROBLEMS, Problem
@@ -21,10 +20,7 @@ from emulant.problems import PROBLEMS, Problem
 def scikit_learn_loop(problem: Problem, seed: int) -> Callable[[Array], Array]:
     """The same initial size, and the largest variance among 10,000 candidates. It computes no moments."""
     space, d = space_of(problem.inputs), problem.dimension
-    x, pool = (
-        space.restore(space.from_unit_cube(qmc.LatinHypercube(d, rng=seed + size).random(size)))
-        for size in (problem.initial_size, 10_000)
-    )
+    x, pool = latin_hypercube(space, problem.initial_size, seed), latin_hypercube(space, 10_000, seed + 1000)
     centre, spread = pool.mean(axis=0), pool.std(axis=0)
     kernel = ConstantKernel() * RBF(np.full(d, 0.3 * np.sqrt(d))) + WhiteKernel(1e-3, (1e-10, 1))
     while True:

@@ -12,6 +12,7 @@ class Stream(IntEnum):
     INTEGRATION = 3
     DRAWS = 4
     SUBSET = 5
+    PROJECTIONS = 6
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

@@ -2,12 +2,13 @@
 
 from emulant.client import Client, Study
 from emulant.errors import EmulantError, Refused, ResultWarning, StudyFailing, Unreachable
-from emulant.values import Ask, Counts, Estimate, Moments, Prediction, Run
+from emulant.values import Ask, Counts, Distribution, Estimate, Moments, Prediction, Run, Sobol
 
 __all__ = [
     "Ask",
     "Client",
     "Counts",
+    "Distribution",
     "EmulantError",
     "Estimate",
     "Moments",
@@ -15,6 +16,7 @@ __all__ = [
     "Refused",
     "ResultWarning",
     "Run",
+    "Sobol",
     "Study",
     "StudyFailing",
     "Unreachable",

@@ -4,13 +4,15 @@ import os
 import secrets
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, Self
+from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
 from emulant.errors import ResultWarning
 from emulant.loop import Simulator, run_study
 from emulant.transport import Transport
-from emulant.values import Ask, Counts, Json, Moments, Prediction, Run
+from emulant.values import Ask, Counts, Distribution, Json, Moments, Prediction, Run, Sobol
+
+Entry = TypeVar("Entry")
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -108,6 +110,10 @@ class Study:
     def withdraw(self, run: Run | str) -> None:
         self._call("DELETE", f"/runs/{quote(_id_of(run), safe='')}")
 
+    def change(self, **changes: Any) -> None:
+        """Such as `surrogate={"kind": "pce"}` or `budget=200`. The runs stay."""
+        self.definition = self._call("PATCH", "", changes)
+
     def retry(self) -> None:
         self._call("POST", "/retry")
 
@@ -122,24 +128,43 @@ class Study:
 
     def moments(self) -> dict[str, Moments]:
         """By output. One with too few runs is left out, here as in the other results."""
-        return {name: Moments.from_json(entry) for name, entry in self._result("GET", "/moments").items()}
+        return _by_output(self._result("GET", "/moments"), Moments.from_json)
+
+    def sobol(self) -> dict[str, Sobol]:
+        return _by_output(self._result("GET", "/sobol"), Sobol.from_json)
+
+    def distribution(
+        self,
+        output: str | None = None,
+        *,
+        quantiles: Sequence[float] | None = None,
+        index: int | None = None,
+        reduce: Literal["max", "min"] | None = None,
+    ) -> Distribution:
+        """A field needs `index` or `reduce`."""
+        levels = None if quantiles is None else ",".join(map(str, quantiles))
+        report = self._result("GET", "/distribution", output=output, quantile=levels, index=index, reduce=reduce)
+        return Distribution.from_json(report)
 
     def model(self) -> dict[str, Json]:
-        return self._result("GET", "/model")
+        return _by_output(self._result("GET", "/model"), dict)
 
     def predict(self, inputs: Mapping[str, Any], *, std: bool = False) -> dict[str, Prediction]:
         """`inputs` holds a list or array of values for each input."""
-        outputs = self._result("POST", "/predict", {"inputs": dict(inputs), "std": std})
-        return {name: Prediction.from_json(entry) for name, entry in outputs.items()}
+        return _by_output(self._result("POST", "/predict", {"inputs": dict(inputs), "std": std}), Prediction.from_json)
 
     def _call(self, method: str, route: str, body: Json | None = None, **query: Any) -> Any:
         return self._transport.call(method, self._path + route, body, **query)
 
-    def _result(self, method: str, route: str, body: Json | None = None) -> dict[str, Json]:
-        report = self._call(method, route, body)
+    def _result(self, method: str, route: str, body: Json | None = None, **query: Any) -> Json:
+        report = self._call(method, route, body, **query)
         for warning in report["warnings"]:
             warnings.warn(warning, ResultWarning, stacklevel=3)
-        return {name: entry for name, entry in report["outputs"].items() if entry is not None}
+        return report
+
+
+def _by_output(report: Json, parse: Callable[[Json], Entry]) -> dict[str, Entry]:
+    return {name: parse(entry) for name, entry in report["outputs"].items() if entry is not None}
 
 
 def _id_of(run: Run | str) -> str:

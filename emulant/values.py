@@ -42,11 +42,11 @@ class Counts(_Value):
 
 @dataclass(frozen=True)
 class Estimate(_Value):
-    """A value with its 95% interval. All three are None where it is undefined."""
+    """A value with its 95% interval. Each of the three is a float, a list for a field, or None where undefined."""
 
-    value: float | None
-    lower: float | None
-    upper: float | None
+    value: Any
+    lower: Any
+    upper: Any
 
 
 @dataclass(frozen=True)
@@ -64,5 +64,39 @@ class Moments:
 
 @dataclass(frozen=True)
 class Prediction(_Value):
-    mean: list[float]
-    std: list[float] | None = None
+    """One value for each point, or one list for a field."""
+
+    mean: list[Any]
+    std: list[Any] | None = None
+
+
+@dataclass(frozen=True)
+class Sobol:
+    """Shares of the variance, by input."""
+
+    first: dict[str, Estimate]
+    total: dict[str, Estimate]
+    field: "Sobol | None"
+    """For a field: the indices of the whole."""
+
+    @classmethod
+    def from_json(cls, reply: Json) -> Self:
+        whole = cls.from_json(reply["field"]) if reply.get("field") else None
+        return cls(_estimates(reply["first"]), _estimates(reply["total"]), whole)
+
+
+@dataclass(frozen=True)
+class Distribution:
+    grid: list[float]
+    pdf: list[float]
+    cdf: list[float]
+    quantiles: dict[float, Estimate]
+
+    @classmethod
+    def from_json(cls, reply: Json) -> Self:
+        quantiles = {float(level): estimate for level, estimate in _estimates(reply["quantiles"]).items()}
+        return cls(reply["grid"], reply["pdf"], reply["cdf"], quantiles)
+
+
+def _estimates(by_name: Json) -> dict[str, Estimate]:
+    return {name: Estimate.from_json(estimate) for name, estimate in by_name.items()}

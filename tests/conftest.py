@@ -35,7 +35,7 @@ def own_server(tmp_path):
     running.stop()
 
 
-@pytest.fixture(params=["auto", "bsvr"])
+@pytest.fixture(params=["auto", "bsvr", "pce"])
 def surrogate(request):
     return {"kind": request.param}
 

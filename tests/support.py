@@ -157,6 +157,14 @@ class StudyApi:
         entry = self.get("/moments", wait=120)["outputs"][output]
         return {name: entry[name]["value"] for name in ("mean", "std", "skewness", "kurtosis")}
 
+    def sobol(self, output="y"):
+        """First-order and total indices, in the order of the inputs."""
+        entry = self.get("/sobol", wait=120)["outputs"][output]
+        return tuple([entry[kind][name]["value"] for name in self.names] for kind in ("first", "total"))
+
+    def patch(self, status=200, **changes):
+        return self.api.call("PATCH", self.path, changes, status)
+
     def predict(self, x, output="y", std=False):
         columns = dict(zip(self.names, np.reshape(x, (-1, len(self.names))).T.tolist(), strict=True))
         entry = self.post("/predict?wait=120", {"inputs": columns, "std": std})["outputs"][output]
@@ -168,3 +176,10 @@ def assert_mean_and_std(study, mean, std, output="y"):
     found = study.moments(output)
     assert found["mean"] == pytest.approx(mean, abs=0.02 * std, rel=0)
     assert found["std"] == pytest.approx(std, rel=0.02, abs=0)
+
+
+ISHIGAMI_INPUTS = [uniform(name, -np.pi, np.pi) for name in ("x1", "x2", "x3")]
+
+
+def ishigami(x1, x2, x3):
+    return np.sin(x1) + 7 * np.sin(x2) ** 2 + 0.1 * x3**4 * np.sin(x1)

@@ -8,8 +8,10 @@ from functools import cache
 
 import numpy as np
 
+from core.analysis.moments import moments
 from core.inputs.marginals import Uniform
 from core.inputs.space import InputSpace
+from core.pce.spec import PceSpec
 from core.surrogate.kinds import AutoSurrogate
 from core.surrogate.output import OutputModel
 from service.store.database import Database
@@ -26,7 +28,8 @@ def warm_up() -> None:
     """Compile or load the inner loops before the first job needs them."""
     space = InputSpace((Uniform(name="x", distribution="uniform", lower=0, upper=1),))
     z = np.linspace(-1, 1, 6)[:, None]
-    OutputModel.fit(AutoSurrogate(kind="auto"), space, z, np.sin(z[:, 0]), seed=0)
+    for spec in (AutoSurrogate(kind="auto"), PceSpec(kind="pce", degree=2)):
+        moments(OutputModel.fit(spec, space, z, np.sin(z[:, 0]), seed=0), seed=0)
 
 
 def run(database_url: str, job: JobRef) -> bool:

@@ -19,7 +19,7 @@ def compute_result(db: Database, job: JobRef, claim: Claim) -> Outcome:
         data = Dataset.load(tx, study)
         stored = models.load(tx, study) if models.version(tx, study) == study.version else None
     fitted = _fit(data) if stored is None else stored
-    report = REPORTS[job.kind](Fit(study, data, fitted))
+    report = REPORTS[job.kind](Fit(study, data, fitted, claim.query))
     content = dump_models(fitted) if stored is None else None
 
     def store(tx: Connection, _: Study) -> None:

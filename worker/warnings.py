@@ -36,10 +36,11 @@ def _of_output(data: Dataset, name: str, model: OutputModel | None) -> Iterator[
             f"has a model too poor to trust: its error is about {model.relative_mse:.0%} of the variance. "
             "Rely on the intervals rather than the values, and add runs"
         )
-    y = data.outputs[name] / 4  # so that no difference overflows
-    low, median, high = np.nanpercentile(y, [15, 50, 85], method="nearest")
-    extreme = np.flatnonzero(np.abs(y - median) / _EXTREME_SPREADS > high - low)
-    if len(extreme) and high > low:
+    y = data.outputs[name][model.rows] / 4  # so that no difference overflows
+    low, median, high = np.percentile(y, [15, 50, 85], axis=0, method="nearest")
+    usual = np.max(high - low)
+    extreme = model.rows[np.abs(y - median).max(axis=1) / _EXTREME_SPREADS > usual]
+    if len(extreme) and usual > 0:
         yield (
             f"is extreme in {_runs([data.ids[row] for row in extreme])}. "
             "If the solver diverged there, withdraw each with DELETE /runs/{id}"

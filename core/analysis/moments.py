@@ -1,81 +1,79 @@
-"""Mean, standard deviation, skewness and kurtosis, with intervals for surrogate and integration error."""
-
-import math
-from typing import NamedTuple
+"""Mean, standard deviation, skewness and kurtosis, at each position of an output."""
 
 import numpy as np
-from scipy.special import stdtrit
 
+from core.analysis.estimates import SCRAMBLES, Estimates, affordable_log2, scramble_error, surrogate_reach
 from core.analysis.integration import sobol_rule
-from core.arrays import Array
-from core.inputs.space import InputSpace
+from core.arrays import BLOCK_VALUES, Array
+from core.compiled import compiled
 from core.randomness import Stream, generator
 from core.surrogate.output import OutputModel
 
-_SCRAMBLES = 8
-_LOG2_POINTS = (13, 15, 17)
-"""For each scramble: the next size is tried only while integration is the larger error."""
-_MOST_WORK = 2**29  # points times runs
-_LOG2_DRAW_POINTS = 12
-_DRAWS = 200
-_TUNING_ALLOWANCE = 1.5
-"""Draws take the hyperparameters as known. True errors are up to this much larger."""
+_LEAST = np.array([[-np.inf], [0], [-np.inf], [1]])
 
 
-class Estimates(NamedTuple):
-    """Values with their 95% intervals. NaN where undefined."""
+def moments(model: OutputModel, seed: int) -> Estimates:
+    """Each array has shape (4, positions). Kurtosis is 3 for a normal law."""
+    rng = generator(seed, Stream.DRAWS)
+    rule = sobol_rule(model.space, 12 if model.size <= 8 else 9, rng)
+    centre = rule.weights @ model.components.predict(rule.z)
+    reach = surrogate_reach(model, rule.z, lambda values: weighted_moments(values, rule.weights, centre), rng)
 
-    value: Array
-    lower: Array
-    upper: Array
-
-
-def moments(model: OutputModel, space: InputSpace, seed: int) -> Estimates:
-    """Each array holds mean, standard deviation, skewness and kurtosis (3 for a normal law)."""
-    shift, scale = model.scaling.shift, model.scaling.scale
-    if scale == 0:
-        return Estimates(*[np.array([shift, 0, np.nan, np.nan])] * 3)
-    below, above = _surrogate_error(model, space, seed)
-    for log2_points in _LOG2_POINTS:
-        value, integration_error = _integrate(model, space, log2_points, seed)
-        too_costly = 4 * _SCRAMBLES * 2**log2_points * len(model.rows) > _MOST_WORK
-        if too_costly or np.all(integration_error <= np.maximum(np.maximum(below, above), 1e-5)):
+    most = affordable_log2(model.cost + 30 * model.space.dimension, 0.5, 9, 17)
+    for log2_points in range(max(most - 4, 9 + (most - 9) % 2), most + 1, 2):
+        value, error = _integrate(model, log2_points, centre, seed)
+        if np.mean(error > np.maximum(np.maximum(*reach), 1e-5)) < 0.1:  # the surrogate's error is the larger
             break
-    lower = np.maximum(value - np.hypot(below, integration_error), [-np.inf, 0, -np.inf, 1])
-    upper = value + np.hypot(above, integration_error)
-    with np.errstate(over="ignore"):
-        return Estimates(*(row * [scale, scale, 1, 1] + [shift, 0, 0, 0] for row in (value, lower, upper)))
+    if expansion := model.components.expansion():
+        value[:2] = expansion.coefficients[0], np.linalg.norm(expansion.coefficients[1:], axis=0)
+        error[:2] = 0
+
+    def in_units(standardised: Array) -> Array:
+        mean, std, *shape = np.maximum(standardised, _LEAST)
+        varies = model.scaling.scale * value[1] > 0
+        with np.errstate(over="ignore"):
+            return np.vstack([model.scaling.restore(mean), model.scaling.scale * std, np.where(varies, shape, np.nan)])
+
+    return reach.around(value, error).map(in_units)
 
 
-def weighted_moments(values: Array, weights: Array) -> Array:
-    """Along the last axis, which becomes one of length 4."""
-    mean = values @ weights
-    centred = values - mean[..., None]
-    squared = centred * centred
-    variance = np.maximum(squared @ weights, 1e-100)
-    third, fourth = (squared * centred) @ weights, (squared * squared) @ weights
-    return np.stack([mean, np.sqrt(variance), third / variance**1.5, fourth / variance**2], axis=-1)
+def weighted_moments(values: Array, weights: Array, centre: Array) -> Array:
+    """Of each column, shape (4, columns). `centre` is near their means, so that no digits cancel."""
+    return _from_power_sums(_power_sums(np.ascontiguousarray(values), weights, centre), centre)
 
 
-def _integrate(model: OutputModel, space: InputSpace, log2_points: int, seed: int) -> tuple[Array, Array]:
+def _integrate(model: OutputModel, log2_points: int, centre: Array, seed: int) -> tuple[Array, Array]:
     """The moments of the posterior mean, and the half-width of their interval."""
-    rng = generator(seed, Stream.INTEGRATION)
-    rules = (sobol_rule(space, log2_points, rng) for _ in range(_SCRAMBLES))
-    samples = [(model.surrogate.predict(rule.z), rule.weights) for rule in rules]
-    spread = np.std([weighted_moments(*sample) for sample in samples], axis=0, ddof=1)
-    values, weights = np.hstack(samples)
-    half_width = stdtrit(_SCRAMBLES - 1, 0.975) * spread / math.sqrt(_SCRAMBLES)
-    return weighted_moments(values, weights / _SCRAMBLES), half_width
+    rng, sums = generator(seed, Stream.INTEGRATION), np.zeros((SCRAMBLES, 4, model.size))
+    step = max(BLOCK_VALUES // model.size, 512)
+    for total in sums:
+        rule = sobol_rule(model.space, log2_points, rng)
+        for start in range(0, len(rule.z), step):
+            values = np.ascontiguousarray(model.components.predict(rule.z[start : start + step]))
+            total += _power_sums(values, rule.weights[start : start + step], centre)
+    error = scramble_error([_from_power_sums(total, centre) for total in sums])
+    return _from_power_sums(sums.mean(axis=0), centre), error
 
 
-def _surrogate_error(model: OutputModel, space: InputSpace, seed: int) -> tuple[Array, Array]:
-    """How far below and above those of the posterior mean the moments of posterior draws reach."""
-    surrogate, rng = model.surrogate, generator(seed, Stream.DRAWS)
-    rule = sobol_rule(space, _LOG2_DRAW_POINTS, rng)
-    deviations = model.deviations(rule.z, _DRAWS, rng)
-    mean = surrogate.predict(rule.z)
-    changes = weighted_moments(mean + deviations, rule.weights) - weighted_moments(mean, rule.weights)
-    freedom = max(len(model.rows) - space.dimension - 2, 2)
-    reach = _TUNING_ALLOWANCE * stdtrit(freedom, 0.975) * changes.std(axis=0)
-    bias = _TUNING_ALLOWANCE**2 * changes.mean(axis=0)
-    return reach + np.maximum(-bias, 0), reach + np.maximum(bias, 0)
+def _from_power_sums(sums: Array, centre: Array) -> Array:
+    m1, m2, m3, m4 = sums
+    variance = np.maximum(m2 - m1**2, 0)
+    third, fourth = m3 - 3 * m1 * m2 + 2 * m1**3, m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4
+    safe = np.maximum(variance, 1e-100)
+    return np.array([centre + m1, np.sqrt(variance), third / safe**1.5, fourth / safe**2])
+
+
+@compiled
+def _power_sums(values: Array, weights: Array, centre: Array) -> Array:
+    sums = np.zeros((4, len(centre)))
+    first, second, third, fourth = sums[0], sums[1], sums[2], sums[3]
+    for i in range(len(values)):
+        row, weight = values[i], weights[i]
+        for j in range(len(row)):
+            gap = row[j] - centre[j]
+            weighted_square = weight * gap * gap
+            first[j] += weight * gap
+            second[j] += weighted_square
+            third[j] += weighted_square * gap
+            fourth[j] += weighted_square * gap * gap
+    return sums

@@ -12,6 +12,7 @@ from core.arrays import Array, Plain, in_blocks
 from core.bsvr.dual import Dual, factorise, resume_dual, solve_dual
 from core.bsvr.evidence import best_amplitude
 from core.bsvr.hyperparameters import Hyperparameters
+from core.surrogate.scaling import Scaling
 
 _DRAW_RANK = 256
 
@@ -23,6 +24,8 @@ class Bsvr:
     y: Array  # (n,)
     A: Array  # (n, n) R + ηI
     dual: Dual
+
+    expansion = None
 
     @classmethod
     def fit(cls, hyper: Hyperparameters, z: Array, y: Array) -> Self:
@@ -56,6 +59,10 @@ class Bsvr:
             residuals[S] = beta / inverse_diagonal + self.prior.epsilon * np.sign(beta)
         return residuals
 
+    @property
+    def cost(self) -> int:
+        return len(self.dual.support) * (12 + self.z.shape[1]) // 8
+
     def predict(self, z: Array) -> Array:
         return self.prior.kernel.weighted_sum(z, self.z[self.dual.support], self.dual.beta)
 
@@ -82,7 +89,7 @@ class Bsvr:
         k = self.prior.covariance(z, self.z[self.dual.support]).T
         return solve_triangular(self.dual.L.T, k, trans="T", overwrite_b=True, check_finite=False)
 
-    def describe(self) -> Plain:
+    def describe(self, scaling: Scaling) -> Plain:
         return {
             "kind": "bsvr",
             "kernel": "gaussian",
@@ -98,11 +105,10 @@ class Bsvr:
 
     def saved(self) -> Plain:
         """Without the matrices, which are n times larger and quick to form again."""
-        dual = {"support": self.dual.support, "beta": self.dual.beta}
-        return {"hyperparameters": self.prior.saved(), "z": self.z, "y": self.y, **dual}
+        return {**self.prior.saved(), "support": self.dual.support, "beta": self.dual.beta}
 
     @classmethod
-    def load(cls, saved: Plain) -> Self:
-        hyper, z = Hyperparameters.load(saved["hyperparameters"]), np.array(saved["z"])
+    def load(cls, z: Array, y: Array, saved: Plain) -> Self:
+        hyper = Hyperparameters.load(saved)
         A, S = hyper.gram(z), np.array(saved["support"], np.int64)
-        return cls(hyper, z, np.array(saved["y"]), A, Dual(S, np.array(saved["beta"]), factorise(A[np.ix_(S, S)])))
+        return cls(hyper, z, y, A, Dual(S, np.array(saved["beta"]), factorise(A[np.ix_(S, S)])))

@@ -9,7 +9,7 @@ from typing import Annotated, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
-from scipy.special import ndtri
+from scipy.special import ndtr, ndtri
 
 from core.arrays import Array
 from core.spec import Name, Spec
@@ -36,6 +36,12 @@ class Marginal(Spec):
 
     def standard_quantile(self, probability: Array) -> Array:
         return ndtri(probability)
+
+    def quadrature(self) -> tuple[Array, Array]:
+        """Standardised nodes, and weights that sum to 1, good for polynomials up to degree 60."""
+        score = np.linspace(-18, 18, 7201)
+        weights = np.exp(-(score**2) / 2)
+        return score if self.normal_coordinate else self.standard_quantile(ndtr(score)), weights / weights.sum()
 
     @property
     def log_scale(self) -> float:

@@ -27,7 +27,7 @@ class Outlook:
 
 class SamplingSpec(Spec):
     outputs: Annotated[list[Name], Field(min_length=1)] | None = None
-    """The outputs that lead the sampling. All of them by default."""
+    """The outputs that lead the sampling. By default the scalars, or the fields if there is no scalar."""
 
 
 class Criterion(SamplingSpec):

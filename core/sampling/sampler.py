@@ -1,6 +1,6 @@
 """Ranks the next points of a study, each chosen as if the points before it were already known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -16,6 +16,7 @@ CANDIDATES = 10_000
 MOST_POINTS = 3_000
 """Conditioning takes 80 kB for each taken point. Past this many, a study continues by space filling."""
 
+_PROJECTIONS = 2
 _CONTENDERS = 3
 """How many of the worst-fitted outputs share one batch."""
 
@@ -24,7 +25,7 @@ class Sampler:
     """Its memory saves time and changes no point: a new sampler, given the same tunings, picks the same."""
 
     def __init__(self, space: InputSpace, surrogate: SurrogateSpec, criterion: Criterion, seed: int) -> None:
-        self._space, self._surrogate, self._criterion = space, surrogate, criterion
+        self._space, self._surrogate, self._criterion, self._seed = space, surrogate, criterion, seed
         unit = latin_hypercube(CANDIDATES, space.dimension, generator(seed, Stream.CANDIDATES))
         self._candidates = space.from_unit_cube(unit)
         self._guides: dict[str, Guide] = {}
@@ -36,6 +37,7 @@ class Sampler:
 
         `z` holds every taken point, with results in their order of arrival. An output is NaN where it has none.
         """
+        outputs = dict(self._as_scalars(outputs))
         for name, y in outputs.items():
             self._update_guide(name, z[~np.isnan(y)], y[~np.isnan(y)], tunings.get(name))
         ranked = sorted(outputs, key=lambda name: -self._guides[name].held_out_error)
@@ -53,6 +55,16 @@ class Sampler:
             outlook = max(outlooks, key=_error_left)
             chosen.append(int(np.where(outlook.available, self._criterion.score(outlook), -np.inf).argmax()))
         return self._candidates[chosen], {name: self._guides[name].tuning for name in outputs}
+
+    def _as_scalars(self, outputs: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
+        """A field leads through random projections. On average they have its relative error, and they never change."""
+        for name, y in outputs.items():
+            if y.size == len(y):
+                yield name, y.ravel()
+                continue
+            for index in range(_PROJECTIONS):
+                direction = generator(self._seed, Stream.PROJECTIONS, index).standard_normal(y.shape[1])
+                yield f"{name}\x1f{index}", np.sum(y * (direction / np.abs(direction).sum()), axis=1)
 
     def _update_guide(self, name: str, z: Array, y: Array, last: Tuning | None) -> None:
         tuning = tuning_due(self._surrogate, self._space, z, y, last)

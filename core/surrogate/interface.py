@@ -1,13 +1,24 @@
 """The one interface between surrogates and their users. Points and values are standardised throughout."""
 
 from abc import abstractmethod
-from typing import Protocol
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
 from core.arrays import Array, Plain
 from core.inputs.space import InputSpace
+from core.pce.terms import Terms
 from core.spec import Spec
+from core.surrogate.scaling import Scaling
+
+FieldMethod = Literal["svd", "pointwise"]
+
+
+class Expansion(NamedTuple):
+    """A sum of orthonormal polynomials, whose mean, variance and Sobol indices are exact."""
+
+    terms: Terms
+    coefficients: Array
 
 
 class Prior(Protocol):
@@ -38,6 +49,14 @@ class Surrogate(Protocol):
     def held_out_residuals(self) -> Array:
         """Each run's value less its prediction by a model that did not see it, shape (n,)."""
 
+    @property
+    def expansion(self) -> Expansion | None:
+        """The posterior mean, if it has that form."""
+
+    @property
+    def cost(self) -> int:
+        """Roughly the nanoseconds that one point's prediction takes. It sizes Monte Carlo samples."""
+
     def predict(self, z: Array) -> Array:
         """The posterior mean at points of shape (m, d), shape (m,)."""
 
@@ -50,10 +69,11 @@ class Surrogate(Protocol):
     def extended(self, z: Array, y: Array) -> "Surrogate":
         """With further runs and the same tuning. How the runs are split between calls changes nothing."""
 
-    def describe(self) -> Plain:
-        """What users are told about it, starting with its `kind`."""
+    def describe(self, scaling: Scaling) -> Plain:
+        """What users are told about it, starting with its `kind`. `scaling` leads back to their units."""
 
-    def saved(self) -> Plain: ...
+    def saved(self) -> Plain:
+        """All but its runs."""
 
 
 class SurrogateSpec(Spec):
@@ -66,6 +86,15 @@ class SurrogateSpec(Spec):
     @abstractmethod
     def fit(self, space: InputSpace, z: Array, y: Array, tuning: Plain) -> Surrogate: ...
 
-    @abstractmethod
-    def load(self, space: InputSpace, saved: Plain) -> Surrogate:
+    def load(self, space: InputSpace, z: Array, y: Array, saved: Plain) -> Surrogate:
         """The inverse of `Surrogate.saved`."""
+        return self.fit(space, z, y, saved)
+
+    @property
+    def field_methods(self) -> tuple[FieldMethod, ...]:
+        """The ways open for a field."""
+        return ("svd",)
+
+    def fit_columns(self, space: InputSpace, z: Array, columns: Array, typical: Array) -> list[Surrogate]:
+        """One surrogate for each row of `columns`. A kind may make its costly choices once, on the `typical` few."""
+        return [self.fit(space, z, y, self.tune(space, z, y)) for y in columns]

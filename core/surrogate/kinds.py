@@ -10,6 +10,7 @@ from core.bsvr.hyperparameters import Hyperparameters
 from core.bsvr.model import Bsvr
 from core.bsvr.tuning import tune
 from core.inputs.space import InputSpace
+from core.pce.spec import PceSpec
 from core.surrogate.interface import Surrogate, SurrogateSpec
 
 
@@ -22,8 +23,8 @@ class _GaussianBsvr(SurrogateSpec):
     def fit(self, space: InputSpace, z: Array, y: Array, tuning: Plain) -> Surrogate:
         return Bsvr.fit(Hyperparameters.load(tuning), z, y)
 
-    def load(self, space: InputSpace, saved: Plain) -> Surrogate:
-        return Bsvr.load(saved)
+    def load(self, space: InputSpace, z: Array, y: Array, saved: Plain) -> Surrogate:
+        return Bsvr.load(z, y, saved)
 
 
 class BsvrSpec(_GaussianBsvr):
@@ -39,4 +40,4 @@ class AutoSurrogate(_GaussianBsvr):
     kind: Literal["auto"]
 
 
-AnySurrogate = Annotated[AutoSurrogate | BsvrSpec, Field(discriminator="kind")]
+AnySurrogate = Annotated[AutoSurrogate | BsvrSpec | PceSpec, Field(discriminator="kind")]

@@ -10,12 +10,15 @@ from fastapi import Query, Request, Response
 from service.api import routing
 from service.api.routing import context_of, waiters_of
 from service.schemas.results import (
+    DistributionQuery,
+    DistributionReport,
     ModelReport,
     MomentsReport,
     NotReady,
     PredictReport,
     PredictRequest,
     ResultQuery,
+    SobolReport,
 )
 from service.store import jobs
 from service.studies.context import Context
@@ -34,6 +37,18 @@ Options = Annotated[ResultQuery, Query()]
 async def read_moments(request: Request, name: str, query: Options) -> Response:
     """Mean, standard deviation, skewness and kurtosis of each output."""
     return await _result(request, name, "moments", query)
+
+
+@router.get("/sobol", response_model=SobolReport, responses=_LATER)
+async def read_sobol_indices(request: Request, name: str, query: Options) -> Response:
+    """How much of each output's variance each input causes."""
+    return await _result(request, name, "sobol", query)
+
+
+@router.get("/distribution", response_model=DistributionReport, responses=_LATER)
+async def read_distribution(request: Request, name: str, query: Annotated[DistributionQuery, Query()]) -> Response:
+    """Density, distribution function and quantiles of one output."""
+    return await _result(request, name, "distribution", query)
 
 
 @router.get("/model", response_model=ModelReport, responses=_LATER)
@@ -55,14 +70,16 @@ async def _result(
     query: ResultQuery,
     use_case: Callable[[Context, Order], bytes | Pending] = fetch,
 ) -> Response:
-    order = Order(name, kind, version=query.version, fresh=query.fresh)
+    order = Order(name, kind, query)
 
     def attempt(patient: bool) -> Response | None:
         nonlocal order
         answer = use_case(context_of(request), order)
         if isinstance(answer, bytes):
             return Response(answer, media_type="application/json")
-        order = replace(order, version=answer.version)  # later tells do not move the goal
+        order = replace(
+            order, query=query.model_copy(update={"version": answer.version})
+        )  # later tells do not move the goal
         return None if patient else _not_ready(request, answer)
 
     return await waiters_of(request).poll(request, name, query.wait, attempt)

@@ -7,7 +7,7 @@ from fastapi import Query, Request, Response
 from service.api import routing
 from service.api.routing import context_of
 from service.schemas.common import PageQuery
-from service.schemas.definition import Definition
+from service.schemas.definition import Changes, Definition
 from service.schemas.studies import StudyPage, StudyView
 from service.studies import lifecycle
 
@@ -36,6 +36,12 @@ def list_studies(request: Request, query: Annotated[PageQuery, Query()]) -> Stud
 @router.get("/{name}")
 def read_study(request: Request, name: str) -> StudyView:
     return lifecycle.read(context_of(request), name)
+
+
+@router.patch("/{name}")
+def change_study(request: Request, name: str, changes: Changes) -> StudyView:
+    """Change the surrogate, sampling, budget or input laws, or add outputs. The runs stay."""
+    return lifecycle.change(context_of(request), name, changes)
 
 
 @router.delete("/{name}", status_code=204)

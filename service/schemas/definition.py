@@ -2,12 +2,13 @@
 
 from collections import Counter
 from functools import cached_property
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
-from core.arrays import Array
+from core.arrays import Array, Mask
 from core.inputs.marginals import AnyMarginal
 from core.inputs.space import InputSpace
 from core.sampling.criteria import AnySampling, AutoCriterion
@@ -28,6 +29,8 @@ def _auto_unless_given(tag: str) -> BeforeValidator:
 
 class Output(Spec):
     name: Name
+    size: Annotated[int, Field(ge=1, le=limits.VALUES_IN_A_RUN)] | None = None
+    """Makes it a field: a list of this many values."""
     lower: FiniteFloat | None = None
     """A value below this is stored, but counts as missing."""
     upper: FiniteFloat | None = None
@@ -39,21 +42,37 @@ class Output(Spec):
             raise ValueError(f"lower ({self.lower:g}) must be below upper ({self.upper:g})")
         return self
 
+    @property
+    def bounds(self) -> tuple[float, float]:
+        return -np.inf if self.lower is None else self.lower, np.inf if self.upper is None else self.upper
+
+    def shaped(self, values: Array) -> Array:
+        """Without the last axis, of positions, if this is a scalar."""
+        return values if self.size else values[..., 0]
+
+
+Surrogate = Annotated[AnySurrogate, _auto_unless_given("kind")]
+Sampling = Annotated[AnySampling, _auto_unless_given("criterion")]
+Inputs = Annotated[list[AnyMarginal], Field(min_length=1, max_length=limits.INPUTS)]
+Outputs = Annotated[list[Output], Field(min_length=1, max_length=limits.OUTPUTS)]
+Budget = Annotated[int, Field(ge=1, le=limits.LARGEST_INTEGER)]
+Lease = Annotated[float, Field(gt=0, le=limits.LEASE_SECONDS)]
+
 
 class Definition(Spec):
     name: Annotated[str, Field(pattern=STUDY_NAME)] | None = None
     """The study's address: letters, digits and `._~-`. Generated when absent."""
-    inputs: Annotated[list[AnyMarginal], Field(min_length=1, max_length=limits.INPUTS)]
-    outputs: Annotated[list[Output], Field(min_length=1, max_length=limits.OUTPUTS)]
-    budget: Annotated[int, Field(ge=1, le=limits.LARGEST_INTEGER)] | None = None
+    inputs: Inputs
+    outputs: Outputs
+    budget: Budget | None = None
     """Ask stops once completed, failed and pending runs reach it."""
     initial_size: Annotated[int, Field(ge=1, le=limits.INITIAL_SIZE)] | None = None
     """Completed runs before the model guides the sampling: 10 for each input, or half the budget if less."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
-    lease_seconds: Annotated[float, Field(gt=0, le=limits.LEASE_SECONDS)] = 86_400.0
+    lease_seconds: Lease = 86_400.0
     """How long a run stays pending before its point is handed out again."""
-    surrogate: Annotated[AnySurrogate, _auto_unless_given("kind")] = AutoSurrogate(kind="auto")
-    sampling: Annotated[AnySampling, _auto_unless_given("criterion")] = AutoCriterion(criterion="auto")
+    surrogate: Surrogate = AutoSurrogate(kind="auto")
+    sampling: Sampling = AutoCriterion(criterion="auto")
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
@@ -63,6 +82,8 @@ class Definition(Spec):
         for name in self.leading_outputs:
             if name not in self.output_names:
                 raise ValueError(f"sampling.outputs: {unknown_name('output', name, self.output_names)}")
+        if self.width > limits.VALUES_IN_A_RUN:
+            raise ValueError(f"the outputs hold {self.width} values, and the limit is {limits.VALUES_IN_A_RUN}")
         return self
 
     @cached_property
@@ -75,7 +96,8 @@ class Definition(Spec):
 
     @property
     def leading_outputs(self) -> list[str]:
-        return self.sampling.outputs or self.output_names
+        scalars = [output.name for output in self.outputs if output.size is None]
+        return self.sampling.outputs or scalars or self.output_names
 
     @cached_property
     def space(self) -> InputSpace:
@@ -88,8 +110,45 @@ class Definition(Spec):
         default = usual if self.budget is None else min(usual, self.budget // 2)
         return self.initial_size or max(default, fewest_runs(len(self.inputs)))
 
-    def within_bounds(self, values: Array) -> Array:
-        """Stored output values, shape (..., outputs), with NaN for those that count as missing."""
-        lower = [-np.inf if output.lower is None else output.lower for output in self.outputs]
-        upper = [np.inf if output.upper is None else output.upper for output in self.outputs]
-        return np.where((lower <= values) & (values <= upper), values, np.nan)
+    @cached_property
+    def columns(self) -> dict[str, slice]:
+        """Where each output lies in a run's stored values."""
+        ends = list(accumulate(output.size or 1 for output in self.outputs))
+        return dict(zip(self.output_names, map(slice, [0, *ends], ends), strict=False))
+
+    @property
+    def width(self) -> int:
+        return self.columns[self.outputs[-1].name].stop
+
+    def column_names(self) -> list[str]:
+        return [
+            f"{output.name}[{index}]" if output.size else output.name
+            for output in self.outputs
+            for index in range(output.size or 1)
+        ]
+
+    def output(self, name: str) -> Output:
+        return self.outputs[self.output_names.index(name)]
+
+    def has_value(self, values: Array) -> Mask:
+        """From stored values, shape (..., width), to (..., outputs). A field needs every position."""
+        starts, (lower, upper) = [part.start for part in self.columns.values()], self._bounds
+        return (lower <= np.minimum.reduceat(values, starts, -1)) & (np.maximum.reduceat(values, starts, -1) <= upper)
+
+    @cached_property
+    def _bounds(self) -> tuple[tuple[float, ...], ...]:
+        return tuple(zip(*(output.bounds for output in self.outputs), strict=True))
+
+
+class Changes(Spec):
+    """What to change in a study. A field that is left out stays."""
+
+    inputs: Inputs | None = None
+    """New distributions, for some or all of the inputs, by name."""
+    outputs: Outputs | None = None
+    """Outputs to add."""
+    budget: Budget | None = None
+    """null removes the cap."""
+    lease_seconds: Lease | None = None
+    surrogate: Surrogate | None = None
+    sampling: Sampling | None = None

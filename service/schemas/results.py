@@ -1,12 +1,16 @@
 """What the service computes from a study's runs."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
-from pydantic import ConfigDict, Field, FiniteFloat
+from pydantic import ConfigDict, Field, FiniteFloat, field_validator
 
-from core.spec import Spec
+from core.analysis.quantity import Reduction
+from core.spec import Name, Spec
 from service import limits
 from service.schemas.common import Query, Reply, Wait
+
+Figure = float | list[float | None] | None
+"""A list for a field."""
 
 
 class ResultQuery(Query):
@@ -23,11 +27,11 @@ class NotReady(Reply):
 
 
 class Estimate(Reply):
-    """A value with a 95% interval that covers surrogate and integration error."""
+    """A value with a 95% interval that covers surrogate and integration error. Each is a list for a field."""
 
-    value: float | None
-    lower: float | None
-    upper: float | None
+    value: Figure
+    lower: Figure
+    upper: Figure
 
 
 class Provenance(Reply):
@@ -60,12 +64,60 @@ class MomentsReport(Report):
     """null for an output with too few runs."""
 
 
+class SobolIndices(Reply):
+    first: dict[str, Estimate]
+    """By input: the share of the variance that it causes alone."""
+    total: dict[str, Estimate]
+    """By input: the share that it causes alone or with others."""
+
+
+class Sobol(SobolIndices):
+    field: SobolIndices | None
+    """For a field: the indices of the whole, which weight the positions by their variance."""
+
+
+class SobolReport(Report):
+    outputs: dict[str, Sobol | None]
+
+
+class QuantityQuery(ResultQuery):
+    output: Name | None = None
+    """Needed if there are several."""
+    index: Annotated[int, Field(ge=0)] | None = None
+    """A position of a field, from 0."""
+    reduce: Reduction | None = None
+    """A field's largest or smallest value."""
+
+
+class DistributionQuery(QuantityQuery):
+    quantile: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], Field(max_length=limits.QUANTILES)] = Field(
+        default=[0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99]
+    )
+    """The levels. Repeat the parameter, or separate them by commas."""
+
+    @field_validator("quantile", mode="before")
+    @classmethod
+    def _split(cls, given: Any) -> Any:
+        return [level for part in given for level in str(part).split(",")]
+
+
+class DistributionReport(Report):
+    output: str
+    grid: list[float | None]
+    """Ascending, within the output's range. The steps widen in long tails."""
+    pdf: list[float | None]
+    cdf: list[float]
+    quantiles: dict[str, Estimate]
+
+
 class HeldOut(Reply):
     """Each run's value, and its prediction by a model that did not see it."""
 
     ids: list[str]
-    actual: list[float]
-    predicted: list[float | None]
+    actual: list[float] | None = None
+    predicted: list[float | None] | None = None
+    rms_error: list[float | None] | None = None
+    """For a field, in place of the two above: over its positions."""
 
 
 class ModelSummary(Reply):
@@ -91,8 +143,8 @@ class PredictRequest(Spec):
 
 
 class Prediction(Reply):
-    mean: list[float | None]
-    std: list[float | None] | None = None
+    mean: list[Figure]
+    std: list[Figure] | None = None
 
 
 class PredictReport(Report):

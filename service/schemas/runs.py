@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, FiniteFloat, Tag, model_validator
 
 from core.spec import Name, Spec, Text
 from service import limits
@@ -19,6 +19,12 @@ def _failure_message(given: Any) -> Any:
     if isinstance(given, bool):
         return "failed" if given else None
     return (given[-_LONGEST_FAILURE:] or "failed") if isinstance(given, str) else given
+
+
+ToldValue = Annotated[
+    Annotated[float | None, Tag("number")] | Annotated[list[float | None], Field(fail_fast=True), Tag("list")],
+    Discriminator(lambda given: "list" if isinstance(given, list) else "number"),
+]
 
 
 class AskRequest(Spec):
@@ -46,8 +52,8 @@ class Result(Spec):
     """From ask. Leave it out for a run of your own choosing."""
     inputs: dict[str, FiniteFloat] | None = None
     """Beside an `id`: the point that the solver really used."""
-    outputs: dict[str, float | None] | None = None
-    """An absent, null, NaN or infinite value is missing."""
+    outputs: dict[str, ToldValue] | None = None
+    """A list for a field. An absent, null, NaN or infinite value is missing."""
     failed: Annotated[Text | None, BeforeValidator(_failure_message, Text | bool | None)] = None
     """Why the solver gave no result."""
 
@@ -88,7 +94,7 @@ class RunIds(Spec):
 
 class RunView(AskedRun):
     status: Status
-    outputs: dict[str, float | None]
+    outputs: dict[str, float | list[float | None] | None]
     """As told, even outside the output's bounds."""
     failed: str | None
     unusable: str | None

@@ -23,7 +23,7 @@ class Dataset:
     definition: Definition
     ids: list[str]
     z: Array  # (n, d) standardised
-    outputs: dict[str, Array]  # (n,) each; NaN where missing
+    outputs: dict[str, Array]  # (n, positions) each; a row is NaN where the output is missing
     unusable_ids: list[str]
 
     @classmethod
@@ -32,7 +32,11 @@ class Dataset:
         ids, x, y = runs.taken(tx, study)
         z = definition.space.standardise(x)
         usable = is_usable(z)
-        outputs = dict(zip(definition.output_names, definition.within_bounds(y[usable]).T, strict=True))
+        y = y[usable]
+        outputs = {
+            name: np.where(present[:, None], y[:, part], np.nan)
+            for (name, part), present in zip(definition.columns.items(), definition.has_value(y).T, strict=True)
+        }
         return cls(definition, list(compress(ids, usable)), z[usable], outputs, list(compress(ids, ~usable)))
 
     @property
@@ -40,7 +44,7 @@ class Dataset:
         return fewest_runs(len(self.definition.inputs))
 
     def runs_with(self, output: str) -> int:
-        return int(np.count_nonzero(~np.isnan(self.outputs[output])))
+        return int(np.count_nonzero(~np.isnan(self.outputs[output][:, 0])))
 
     def fittable(self) -> dict[str, Array]:
         """The outputs with enough runs for a model."""
@@ -52,5 +56,5 @@ class Dataset:
         return np.hstack([self.z, y])[~np.isnan(y).all(axis=1)]
 
     def hash(self) -> str:
-        described = self.definition.model_dump_json(exclude={"name"}, exclude_none=True)
+        described = self.definition.model_dump_json(exclude={"name", "budget", "lease_seconds"}, exclude_none=True)
         return hashlib.sha256(described.encode() + self.completed().tobytes()).hexdigest()

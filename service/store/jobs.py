@@ -102,8 +102,15 @@ def result(tx: Connection, job: Job) -> bytes:
     return tx.execute(select(jobs.c.result).where(jobs.c.id == job.id)).scalar_one()
 
 
-def discard_result(tx: Connection, study: Study, kind: str) -> None:
-    tx.execute(jobs.delete().where(jobs.c.study_id == study.id, jobs.c.kind == kind))
+def discard_all(tx: Connection, study: Study) -> None:
+    tx.execute(jobs.delete().where(jobs.c.study_id == study.id))
+
+
+def discard_results(tx: Connection, study: Study, kind: str, keep: int = 0) -> None:
+    """All of a kind but the `keep` newest."""
+    of_kind = (jobs.c.study_id == study.id) & (jobs.c.kind == kind)
+    newest = select(jobs.c.id).where(of_kind).order_by(jobs.c.id.desc()).limit(keep)
+    tx.execute(jobs.delete().where(of_kind, jobs.c.id.not_in(newest)))
 
 
 def claim(tx: Connection, job_id: int) -> Claim | None:

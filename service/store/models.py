@@ -20,5 +20,9 @@ def load(tx: Connection, study: Study) -> Models | None:
 def save(tx: Connection, study: Study, content: bytes) -> None:
     """For the study's version, unless a later one is stored."""
     if (version(tx, study) or 0) <= study.version:
-        tx.execute(models.delete().where(models.c.study_id == study.id))
+        discard(tx, study)
         tx.execute(models.insert().values(study_id=study.id, version=study.version, content=content))
+
+
+def discard(tx: Connection, study: Study) -> None:
+    tx.execute(models.delete().where(models.c.study_id == study.id))

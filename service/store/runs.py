@@ -38,7 +38,7 @@ class Run:
         # The first symbol is a letter, so that no spreadsheet or script takes an id for a number.
         bits = secrets.randbits(55)
         symbols = [_ID_SYMBOLS[(bits >> shift) & 31] for shift in range(0, 55, 5)]
-        no_outputs = np.full(len(study.definition.outputs), np.nan)
+        no_outputs = np.full(study.definition.width, np.nan)
         return cls(secrets.choice(_ID_LETTERS) + "".join(symbols), number, "pending", inputs, no_outputs)
 
 
@@ -64,7 +64,7 @@ _UPDATE = runs.update().where(_OF_STUDY, runs.c.number == bindparam("run"))
 
 
 def _fetch(tx: Connection, study: Study, statement: Select[*tuple[Any, ...]], **parameters: Any) -> list[Run]:
-    inputs, outputs = len(study.definition.inputs), len(study.definition.outputs)
+    inputs, outputs = len(study.definition.inputs), study.definition.width
     rows = tx.execute(statement, {"study": study.id, "now": study.now, **parameters})
     return [
         Run(id_, number, status, unpack(x, inputs)[0], unpack_padded(y, outputs), *details)
@@ -114,7 +114,7 @@ def points_after(tx: Connection, study: Study, number: int) -> Array:
 def taken(tx: Connection, study: Study) -> tuple[list[str], Array, Array]:
     """Ids, inputs and outputs of the runs that hold a point, with results first, in their order of arrival."""
     rows = tx.execute(_TAKEN, {"study": study.id}).all()
-    width = len(study.definition.outputs)
+    width = study.definition.width
     nothing = pack(np.full(width, np.nan))
     outputs = b"".join(y + nothing[len(y) :] if y else nothing for _, _, y in rows)
     inputs = b"".join(x for _, x, _ in rows)

@@ -13,7 +13,6 @@ from service.errors import Fault, Invalid, TooLarge
 from service.schemas.definition import Definition
 from service.schemas.results import PredictRequest
 from service.store import jobs, models, studies
-from service.store.studies import Study
 from service.studies.context import Context
 from service.studies.names import input_name_faults
 from service.studies.results import Order, Pending, fetch
@@ -24,26 +23,31 @@ _loaded_lock = threading.Lock()
 
 def predict(context: Context, order: Order, request: PredictRequest) -> bytes | Pending:
     with context.db.read() as tx:
-        study = studies.get(tx, order.study)
-    z = _points(study.definition, request)
+        definition = studies.get(tx, order.study).definition
+    z = _points(definition, request)
     report = fetch(context, order)
     if isinstance(report, Pending):
         return report
-    fitted = _models(context, study)
+    fitted = _models(context, order.study, definition)
     if fitted is None:
         with context.db.write() as tx:
-            jobs.discard_result(tx, studies.lock(tx, study.name), jobs.MODEL)
+            jobs.discard_results(tx, studies.lock(tx, order.study), jobs.MODEL)
         return predict(context, order, request)
 
-    outputs: dict[str, dict[str, Array] | None] = dict.fromkeys(study.definition.output_names)
-    with np.errstate(over="ignore"):
-        for name, model in fitted.items():
-            outputs[name] = {"mean": model.mean(z)} | ({"std": model.std(z)} if request.std else {})
+    outputs: dict[str, dict[str, Array] | None] = dict.fromkeys(definition.output_names)
+    for name, model in fitted.items():
+        parts = {"mean": model.mean} | ({"std": model.std} if request.std else {})
+        shaped = definition.output(name).shaped
+        outputs[name] = {key: np.ascontiguousarray(shaped(part(z))) for key, part in parts.items()}
     return orjson.dumps(orjson.loads(report) | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _models(context: Context, study: Study) -> Models | None:
+def _models(context: Context, name: str, definition: Definition) -> Models | None:
+    """None if they cannot be read, or the study has changed meanwhile."""
     with context.db.read() as tx:
+        study = studies.get(tx, name)
+        if study.definition != definition:
+            return None
         key = (study.id, study.created_at, models.version(tx, study))
         with _loaded_lock:
             fitted = _loaded.get(key)
@@ -65,7 +69,7 @@ def _points(definition: Definition, request: PredictRequest) -> Array:
         if len(column) != count
     ]:
         raise Invalid.listing("invalid_request", faults)
-    if (values := count * len(definition.outputs)) > limits.PREDICT_VALUES:
+    if (values := count * definition.width) > limits.PREDICT_VALUES:
         detail = f"the reply would hold {values} values, and the limit is {limits.PREDICT_VALUES}"
         raise TooLarge("too_large", f"{detail}; send fewer points at a time")
     x = np.array(columns).T

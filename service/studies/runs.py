@@ -1,12 +1,14 @@
 """List runs, withdraw one, and renew or release leases."""
 
 from datetime import UTC, datetime
+from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
+from core.arrays import Array
 from service.errors import NotFound
-from service.schemas.definition import Definition
+from service.schemas.definition import Definition, Output
 from service.schemas.runs import RunList, RunPage, RunQuery, RunView
 from service.store import jobs, runs, studies
 from service.store.runs import Run
@@ -68,6 +70,10 @@ def _require(tx: Connection, study: Study, ids: list[str], field: str) -> list[R
     return [found[run_id] for run_id in ids]
 
 
+def _told(output: Output, values: Array) -> Any:
+    return None if np.isnan(values).all() else output.shaped(values).tolist()
+
+
 def _views(definition: Definition, found: list[Run]) -> list[RunView]:
     unusable = definition.space.unusable_reasons(np.array([run.inputs for run in found])) if found else {}
     return [
@@ -76,7 +82,7 @@ def _views(definition: Definition, found: list[Run]) -> list[RunView]:
             number=run.number,
             status=run.status,
             inputs=dict(zip(definition.input_names, run.inputs.tolist(), strict=True)),
-            outputs=dict(zip(definition.output_names, run.outputs.tolist(), strict=True)),
+            outputs={o.name: _told(o, run.outputs[definition.columns[o.name]]) for o in definition.outputs},
             failed=run.failure,
             unusable=unusable.get(row),
             expires_at=datetime.fromtimestamp(run.lease_until or 0, UTC) if run.status == "pending" else None,

@@ -14,7 +14,7 @@ def as_csv(definition: Definition, runs: list[Run]) -> str:
     """Numbers keep every digit. A missing output is an empty cell."""
     text = io.StringIO()
     writer = csv.writer(text)
-    names = map(_as_text, definition.input_names + definition.output_names)
+    names = map(_as_text, definition.input_names + definition.column_names())
     writer.writerow(["run_id", "run_number", "run_status", *names, "run_failed"])
     for run in runs:
         values = ["" if math.isnan(value) else value for value in run.inputs.tolist() + run.outputs.tolist()]

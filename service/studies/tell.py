@@ -1,6 +1,7 @@
 """Store results: all of a request, or none."""
 
 import hashlib
+import math
 from itertools import compress
 
 import numpy as np
@@ -61,7 +62,7 @@ def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
         field = f"runs[{index}]"
         if len(invalid) >= _MOST_FAULTS:
             break
-        if faults := _name_faults(field, result, definition):
+        if faults := _shape_faults(field, result, definition):
             invalid += faults
             continue
         if result.id and result.id not in stored:
@@ -96,8 +97,15 @@ def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
     return _reply(definition, told)
 
 
-def _name_faults(field: str, result: Result, definition: Definition) -> list[Fault]:
-    faults = unknown_names(f"{field}.outputs", "output", result.outputs or {}, definition.output_names)
+def _shape_faults(field: str, result: Result, definition: Definition) -> list[Fault]:
+    told = result.outputs or {}
+    faults = unknown_names(f"{field}.outputs", "output", told, definition.output_names)
+    for output in definition.outputs:
+        value = told.get(output.name)
+        length = len(value) if isinstance(value, list) else None
+        if length != output.size and (length is not None or (isinstance(value, float) and math.isfinite(value))):
+            wanted, given = (f"a list of {n}" if n is not None else "one number" for n in (output.size, length))
+            faults.append(Fault(f"{field}.outputs", f"{output.name!r} should be {wanted}, got {given}"))
     if result.inputs is not None:
         faults += input_name_faults(f"{field}.inputs", result.inputs, definition.input_names)
     return faults
@@ -106,32 +114,26 @@ def _name_faults(field: str, result: Result, definition: Definition) -> list[Fau
 def _values(result: Result, run: Run, definition: Definition) -> tuple[Array, Array]:
     """In the declared order, with NaN for a missing output."""
     inputs = np.array([result.inputs[name] for name in definition.input_names]) if result.inputs else run.inputs
-    outputs = np.array([(result.outputs or {}).get(name) for name in definition.output_names], float)
+    outputs = np.full(definition.width, np.nan)
+    for name, value in (result.outputs or {}).items():
+        outputs[definition.columns[name]] = np.array(value, float)
     return inputs, np.where(np.isfinite(outputs), outputs, np.nan)
 
 
 def _conflicts(field: str, run: Run, inputs: Array, outputs: Array, definition: Definition) -> list[Fault]:
-    held = ~np.isnan(definition.within_bounds(run.outputs))
+    held = definition.has_value(run.outputs)
     if not held.any():
         return []
-    remedy = f"to correct it, DELETE /runs/{run.id} and tell the run by its inputs"
+    differs = np.repeat(held, [output.size or 1 for output in definition.outputs]) & (outputs != run.outputs)
     clashes = [
-        ("inputs", definition.input_names, run.inputs, inputs, inputs != run.inputs),
-        (
-            "outputs",
-            definition.output_names,
-            run.outputs,
-            outputs,
-            held & ~np.isnan(outputs) & (outputs != run.outputs),
-        ),
+        ("inputs", definition.input_names[i], run.inputs[i], inputs[i]) for i in np.flatnonzero(inputs != run.inputs)
     ]
+    for i in np.flatnonzero(differs & ~np.isnan(outputs))[:5]:
+        clashes.append(("outputs", definition.column_names()[i], run.outputs[i], outputs[i]))
+    remedy = f"to correct it, DELETE /runs/{run.id} and tell the run by its inputs"
     return [
-        Fault(
-            f"{field}.{part}",
-            f"{names[i]!r} is stored as {float(old[i])!r}, not {float(told[i])!r}; {remedy}",
-        )
-        for part, names, old, told, differs in clashes
-        for i in np.flatnonzero(differs)
+        Fault(f"{field}.{part}", f"{name!r} is stored as {float(old)!r}, not {float(told)!r}; {remedy}")
+        for part, name, old, told in clashes
     ]
 
 
@@ -139,7 +141,7 @@ def _merge(run: Run, inputs: Array, outputs: Array, failure: str | None, definit
     """Add a result to a run, and say whether that changed it. Nothing that was told is ever taken away."""
     before = (run.status, run.inputs.tobytes(), run.outputs.tobytes())
     run.inputs, run.outputs = inputs, np.where(np.isnan(outputs), run.outputs, outputs)
-    has_result = not np.isnan(definition.within_bounds(run.outputs)).all()
+    has_result = definition.has_value(run.outputs).any()
     if run.status != "withdrawn":
         run.status = "completed" if has_result else "failed"
     run.failure = None if has_result else run.failure or failure or "no output has a usable value"
@@ -149,7 +151,7 @@ def _merge(run: Run, inputs: Array, outputs: Array, failure: str | None, definit
 
 def _reply(definition: Definition, told: list[tuple[Run, bool]]) -> TellReply:
     unusable = definition.space.unusable_reasons(np.array([run.inputs for run, _ in told]))
-    missing = np.isnan(definition.within_bounds(np.array([run.outputs for run, _ in told])))
+    missing = ~definition.has_value(np.array([run.outputs for run, _ in told]))
     return TellReply(
         runs=[
             ToldRun(

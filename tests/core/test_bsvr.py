@@ -13,6 +13,7 @@ from core.bsvr.hyperparameters import Hyperparameters
 from core.bsvr.kernel import GaussianKernel
 from core.bsvr.model import Bsvr
 from core.bsvr.tuning import tune
+from core.surrogate.scaling import Scaling
 
 THETA = np.array([0.8, 0.3])
 
@@ -140,7 +141,7 @@ def test_tuning_finds_the_noise_and_the_input_that_does_not_matter():
     z = rng.uniform(-1.7, 1.7, (150, 2))
     y = np.sin(2 * z[:, 0]) + 0.1 * rng.standard_normal(150)
     model = Bsvr.fit(tune(z, y, [np.zeros(2)]), z, y)
-    assert np.sqrt(1 / model.describe()["hyperparameters"]["C"]) == pytest.approx(0.1, rel=0.2)
+    assert np.sqrt(1 / model.describe(Scaling.of(y))["hyperparameters"]["C"]) == pytest.approx(0.1, rel=0.2)
     assert model.prior.kernel.theta[1] < 0.01 * model.prior.kernel.theta[0]
 
 

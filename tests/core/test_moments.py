@@ -14,7 +14,11 @@ BSVR = BsvrSpec(kind="bsvr")
 
 def fitted(inputs, function, count, seed=0):
     space, x = space_of(inputs), latin_hypercube(inputs, count, seed)
-    return OutputModel.fit(BSVR, space, space.standardise(x), function(x.T), seed), space
+    return OutputModel.fit(BSVR, space, space.standardise(x), function(x.T), seed)
+
+
+def scalar_moments(model):
+    return moments(model, seed=0).map(np.ravel)
 
 
 def of_law(law):
@@ -26,7 +30,7 @@ def test_weights_count_like_repeats():
     values, repeats = np.array([0.0, 1, 5, 2]), np.array([3, 1, 2, 4])
     y = np.repeat(values, repeats)
     expected = [y.mean(), y.std(), stats.skew(y), stats.kurtosis(y, fisher=False)]
-    np.testing.assert_allclose(weighted_moments(values, repeats / 10), expected)
+    np.testing.assert_allclose(weighted_moments(values[:, None], repeats / 10, np.ones(1))[:, 0], expected)
 
 
 @pytest.mark.parametrize(
@@ -38,7 +42,7 @@ def test_weights_count_like_repeats():
     ],
 )
 def test_moments_match_closed_forms_and_lie_in_their_intervals(inputs, function, law):
-    value, lower, upper = moments(*fitted(inputs, function, 60), seed=0)
+    value, lower, upper = scalar_moments(fitted(inputs, function, 60))
     np.testing.assert_allclose(value, of_law(law), rtol=5e-3, atol=5e-3)
     assert ((lower <= of_law(law)) & (of_law(law) <= upper)).all()
 
@@ -48,7 +52,7 @@ def test_intervals_of_rough_models_cover_the_truth_and_are_not_idle():
     for name, count in [("P1", 80), ("P2", 40), ("P3", 25), ("P5", 60)]:
         problem = PROBLEMS[name]
         for seed in range(4):
-            value, lower, upper = moments(*fitted(problem.inputs, problem.function, count, seed), seed=seed)
+            value, lower, upper = scalar_moments(fitted(problem.inputs, problem.function, count, seed))
             covered += list((lower <= problem.reference) & (problem.reference <= upper))
             widths += list((upper - lower) / 2 / np.abs(value - problem.reference))
     assert np.mean(covered) >= 0.85
@@ -57,7 +61,7 @@ def test_intervals_of_rough_models_cover_the_truth_and_are_not_idle():
 
 def test_a_stored_model_predicts_the_same():
     problem = PROBLEMS["P3"]
-    model, space = fitted(problem.inputs, problem.function, 30)
+    model, space = fitted(problem.inputs, problem.function, 30), space_of(problem.inputs)
     stored = dump_models({"y": model})
     loaded, z = load_models(stored, BSVR, space)["y"], np.random.default_rng(0).normal(size=(50, 2))
     np.testing.assert_array_equal(loaded.mean(z), model.mean(z))

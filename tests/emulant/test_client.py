@@ -26,6 +26,9 @@ def test_one_call_runs_a_study(client):
     prediction = study.predict({"x1": np.eye(2)[:, 0], "x2": [0.5, 0.5]}, std=True)["sum"]
     assert prediction.mean == pytest.approx([1.5, 0.5], abs=1e-3)
     assert study.model()["sum"]["relative_mse"] < 1e-6
+    study.change(surrogate={"kind": "pce"})
+    assert study.sobol()["sum"].first["x1"].value == pytest.approx(0.5)
+    assert study.distribution("sum", quantiles=[0.125]).quantiles[0.125].value == pytest.approx(0.5, abs=1e-3)
     assert client.studies()[0].name == study.name
 
 

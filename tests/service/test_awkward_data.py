@@ -23,7 +23,9 @@ def test_constant_output(api, surrogate, constant):
     study = api.create(surrogate=surrogate, initial_size=10)
     x = study.tell_design(10, lambda x1, x2: np.full(10, constant))
     assert study.moments() == {"mean": constant, "std": 0, "skewness": None, "kurtosis": None}
-    assert "variance is zero" in study.get("/moments")["warnings"][0]
+    assert study.sobol() == ([None, None], [None, None])
+    assert "variance is zero" in study.get("/sobol")["warnings"][0]
+    assert study.get("/distribution")["quantiles"]["0.05"] == dict.fromkeys(["value", "lower", "upper"], constant)
     mean, std = study.predict(latin_hypercube(UNIT_SQUARE, 9, seed=1), std=True)
     assert (mean == constant).all()
     assert (std == 0).all()
@@ -37,6 +39,7 @@ def test_output_offset_and_scale(api, surrogate):
         study = api.create(surrogate=surrogate)
         study.tell_design(20, lambda x1, x2, offset=offset, factor=factor: offset + factor * (x1 + 2 * x2))
         assert_mean_and_std(study, offset + 1.5 * factor, 0.645497 * factor)
+        assert study.sobol()[0] == pytest.approx([0.2, 0.8], abs=0.02)
         relative_stds.append(study.predict([0.9, 0.1], std=True)[1][0] / factor)
     assert max(relative_stds) < 1e-3
     assert relative_stds[1] == pytest.approx(relative_stds[2], rel=0.5, abs=0)
@@ -46,6 +49,7 @@ def test_input_scales(api, surrogate):
     study = api.create([uniform("E", 1.8e11, 2.2e11), uniform("t", 1e-6, 3e-6)], surrogate=surrogate)
     study.tell_design(30, lambda E, t: (E / 2e11) * (t / 2e-6))
     assert_mean_and_std(study, 1, 0.294863)
+    np.testing.assert_allclose(study.sobol(), [[0.0383, 0.9585], [0.0415, 0.9617]], atol=0.002)
     assert study.predict([2.1e11, 2.5e-6]) == pytest.approx([1.3125], abs=0.005)
 
 
@@ -68,6 +72,8 @@ def test_both_forms_of_lognormal(api, surrogate, parameters, mean, std):
     study = api.create([{"name": "x", "distribution": "lognormal", **parameters}], surrogate=surrogate)
     study.tell_design(40, lambda x: x)
     assert_mean_and_std(study, mean, std)
+    median = study.get("/distribution", quantile=0.5)["quantiles"]["0.5"]["value"]
+    assert median == pytest.approx(mean / np.hypot(1, std / mean), rel=1e-3)
 
 
 def test_several_outputs_agree_with_studies_of_their_own(api, surrogate):
@@ -77,6 +83,7 @@ def test_several_outputs_agree_with_studies_of_their_own(api, surrogate):
     both.tell_table(x, **values)
     assert_mean_and_std(both, 0.5, 0.288675, "a")
     assert_mean_and_std(both, 0, 707107, "b")
+    np.testing.assert_allclose([both.sobol("a")[0], both.sobol("b")[0]], np.eye(2), atol=0.02)
     for name, y in values.items():
         alone = api.create(outputs=[name], surrogate=surrogate)
         alone.tell_table(x, **{name: y})
@@ -95,11 +102,23 @@ def test_values_are_matched_by_name(api, surrogate):
         )
     )
     assert_mean_and_std(study, 800, 108.012)
+    assert study.sobol()[0] == pytest.approx([1 / 14, 4 / 14, 9 / 14], abs=0.02)
     reply = study.post("/predict", {"inputs": {"depth": [150], "height": [12], "width": [0.2]}})
     assert reply["outputs"]["y"] == {"mean": [pytest.approx(710, abs=2)]}
     assert "'width'" in study.post("/predict", {"inputs": {"depth": [150], "height": [12]}}, 422)["detail"]
     misspelt = {"inputs": {"depth": 150, "heigth": 12, "width": 0.2}, "outputs": {"y": 1}}
     assert "did you mean 'height'" in study.tell(misspelt, status=422)["detail"]
+
+
+def test_sobol_indices_from_plain_random_runs_stay_in_range(api, surrogate):
+    x = np.random.default_rng(0).uniform(-1, 1, (70, 4))
+    for rows in (x, np.random.default_rng(1).permutation(x)):
+        study = api.create([uniform(f"x{i}", -1, 1) for i in range(1, 5)], surrogate=surrogate)
+        study.tell_table(rows, y=rows[:, 0] + rows[:, 1] * rows[:, 2])
+        assert_mean_and_std(study, 0, 2 / 3)
+        first, total = np.array(study.sobol())
+        np.testing.assert_allclose([first, total], [[0.75, 0, 0, 0], [0.75, 0.25, 0.25, 0]], atol=0.002)
+        assert ((first >= 0) & (first <= total) & (total <= 1)).all()
 
 
 def test_a_missing_output_leaves_the_other_in_use(api, surrogate):

@@ -1,0 +1,63 @@
+"""Joins the two errors of a statistic into its interval: that of the integration, and that of the surrogate."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import stdtrit
+
+from core.arrays import Array
+from core.surrogate.output import OutputModel
+
+SCRAMBLES = 8
+_TUNING_ALLOWANCE = 1.5
+"""Draws take the hyperparameters as known. True errors are up to this much larger."""
+
+
+class Estimates(NamedTuple):
+    """Values with their 95% intervals. NaN where undefined."""
+
+    value: Array
+    lower: Array
+    upper: Array
+
+    def map(self, function: Callable[[Array], Array]) -> "Estimates":
+        """`function` must not decrease."""
+        return Estimates(*map(function, self))
+
+
+class Reach(NamedTuple):
+    """How far the truth may lie below and above the statistic of the posterior mean."""
+
+    below: Array
+    above: Array
+
+    def around(self, value: Array, integration_error: Array | float) -> Estimates:
+        return Estimates(
+            value, value - np.hypot(self.below, integration_error), value + np.hypot(self.above, integration_error)
+        )
+
+
+def surrogate_reach(
+    model: OutputModel, z: Array, statistic: Callable[[Array], Array], rng: np.random.Generator
+) -> Reach:
+    """`statistic` takes standardised values at `z`, shape (m, positions)."""
+    mean = model.components.predict(z)
+    count = int(np.clip(2**23 // mean.size, 24, 200))
+    changes = np.array([statistic(mean + error) for error in model.deviations(z, count, rng)]) - statistic(mean)
+    freedom = min(max(len(model.rows) - model.space.dimension - 2, 2), count - 1)
+    reach = _TUNING_ALLOWANCE * stdtrit(freedom, 0.975) * changes.std(axis=0)
+    bias = _TUNING_ALLOWANCE**2 * changes.mean(axis=0)
+    return Reach(reach + np.maximum(-bias, 0), reach + np.maximum(bias, 0))
+
+
+def scramble_error(by_scramble: Sequence[Array] | Array) -> Array:
+    """Half the width of the interval for the mean over independent scrambles."""
+    count = len(by_scramble)
+    return stdtrit(count - 1, 0.975) * np.std(by_scramble, axis=0, ddof=1) / math.sqrt(count)
+
+
+def affordable_log2(nanoseconds_each: float, seconds: float, least: int, most: int) -> int:
+    """How many points to give each scramble, as a power of 2."""
+    return int(np.clip(math.log2(1e9 * seconds / SCRAMBLES / nanoseconds_each), least, most))

@@ -1,0 +1,80 @@
+"""First-order and total Sobol indices: exact for an expansion, and by quasi-Monte Carlo otherwise."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+from scipy.stats import qmc
+
+from core.analysis.estimates import SCRAMBLES, Estimates, affordable_log2, scramble_error, surrogate_reach
+from core.arrays import Array
+from core.inputs.space import InputSpace
+from core.randomness import Stream, generator
+from core.surrogate.interface import Expansion
+from core.surrogate.output import OutputModel
+
+_DRAW_VALUES = 2**23
+
+
+def sobol_indices(model: OutputModel, seed: int) -> Estimates:
+    """Each array has shape (2, d, positions + 1): first-order, then total; the last column is the whole field's.
+
+    The whole field's index is the positions' indices weighted by their variance. NaN where that is zero.
+    """
+    d, rng = model.space.dimension, generator(seed, Stream.DRAWS)
+    log2_points = int(np.clip(np.log2(min(2**14, _DRAW_VALUES / model.size) / (d + 2)), 4, 10))
+    z = np.vstack(list(_pick_and_freeze(model.space, log2_points, rng)))
+    reach = surrogate_reach(model, z, lambda values: _shares(_variances(np.split(values, d + 2))), rng)
+
+    if expansion := model.components.expansion():
+        variances, error = _exact_variances(expansion, d), np.zeros(1)
+    else:
+        rng = generator(seed, Stream.INTEGRATION)
+        log2_points = affordable_log2((d + 2) * (model.cost + 5 * d), 1.5, 7, 15)
+        designs = (_pick_and_freeze(model.space, log2_points, rng) for _ in range(SCRAMBLES))
+        scrambles = [_variances(map(model.components.predict, design)) for design in designs]
+        variances, error = np.mean(scrambles, axis=0), scramble_error([_shares(found) for found in scrambles])
+
+    value, lower, upper = reach.around(_shares(variances), error)
+    varies = model.scaling.scale * np.append(variances[-1], variances[-1].sum()) > 0
+
+    def possible(indices: Array) -> Array:
+        total = np.clip(indices[1], 0, 1)
+        return np.where(varies, [np.clip(indices[0], 0, total), total], np.nan)
+
+    # The variance that the model leaves unexplained could belong to any one input.
+    return Estimates(value, lower, upper + model.relative_mse).map(possible)
+
+
+def _pick_and_freeze(space: InputSpace, log2_points: int, rng: np.random.Generator) -> Iterator[Array]:
+    """Samples A and B, then A with each column in turn taken from B."""
+    unit = qmc.Sobol(2 * space.dimension, rng=rng).random_base2(log2_points) + 2.0**-31
+    A, B = (space.from_unit_cube(half) for half in np.hsplit(unit, 2))
+    yield from (A, B)
+    for axis in range(space.dimension):
+        mixed = A.copy()
+        mixed[:, axis] = B[:, axis]
+        yield mixed
+
+
+def _variances(values: Iterable[Array]) -> Array:
+    """Rows: d first-order variances (Saltelli), d total ones (Jansen), and the output's."""
+    values = iter(values)
+    at_a, at_b = next(values), next(values)
+    mean = (at_a.mean(axis=0) + at_b.mean(axis=0)) / 2
+    centred, first, total = at_b - mean, [], []
+    for mixed in values:
+        change = mixed - at_a
+        first.append(np.einsum("ij,ij->j", centred, change))
+        total.append(np.einsum("ij,ij->j", change, change) / 2)
+    return np.array([*first, *total, np.sum((at_a - mean) ** 2 + centred**2, axis=0) / 2]) / len(at_a)
+
+
+def _exact_variances(expansion: Expansion, dimension: int) -> Array:
+    involves, squares = expansion.terms.involves(dimension)[1:], expansion.coefficients[1:] ** 2
+    alone = involves & (involves.sum(axis=1, keepdims=True) == 1)
+    return np.vstack([alone.T @ squares, involves.T @ squares, squares.sum(axis=0)])
+
+
+def _shares(variances: Array) -> Array:
+    variances = np.column_stack([variances, variances.sum(axis=1)])
+    return np.reshape(variances[:-1] / np.maximum(variances[-1], 1e-200), (2, -1, variances.shape[1]))

@@ -1,0 +1,34 @@
+"""Applies a user's changes to a definition."""
+
+from pydantic import ValidationError
+
+from service.errors import Fault, Invalid
+from service.schemas.definition import Changes, Definition
+from service.studies.names import unknown_names
+
+
+def changed(definition: Definition, changes: Changes) -> Definition:
+    laws = {marginal.name: marginal for marginal in changes.inputs or []}
+    faults = unknown_names("inputs", "input", laws, definition.input_names)
+    if len(laws) < len(changes.inputs or []):
+        faults.append(Fault("inputs", "an input is listed twice; give each once"))
+    added = [output for output in changes.outputs or [] if output not in definition.outputs]
+    faults += [
+        Fault("outputs", f"{output.name!r} exists with another size or bounds; add an output with a new name")
+        for output in added
+        if output.name in definition.output_names
+    ]
+    if faults:
+        raise Invalid.listing("invalid_request", faults)
+
+    fields = {name: getattr(definition, name) for name in Definition.model_fields}
+    fields |= {
+        name: value for name, value in changes if value is not None or name in changes.model_fields_set & {"budget"}
+    }
+    fields["inputs"] = [laws.get(marginal.name, marginal) for marginal in definition.inputs]
+    fields["outputs"] = definition.outputs + added
+    try:
+        return Definition(**fields)
+    except ValidationError as error:
+        faults = [Fault("body", entry["msg"].removeprefix("Value error, ")) for entry in error.errors()]
+        raise Invalid.listing("invalid_request", faults) from error

@@ -25,7 +25,7 @@ def openturns_lars(space: InputSpace, z: Array, y: Array, degree: int, q: float)
     """With corrected leave-one-out, on standardised inputs: Legendre or Hermite polynomials."""
     laws = [ot.Normal() if m.normal_coordinate else ot.Uniform(-math.sqrt(3), math.sqrt(3)) for m in space.marginals]
     order = ot.LinearEnumerateFunction(len(laws)) if q == 1 else ot.HyperbolicAnisotropicEnumerateFunction(len(laws), q)
-    basis = ot.OrthogonalProductPolynomialFactory(list(map(ot.StandardDistributionPolynomialFactory, laws)), order)
+    basis = ot.OrthogonalProductPolynomialFactory(list(map(ot.UniVariateDistributionPolynomialFactory, laws)), order)
     size = len(hyperbolic_terms(len(laws), degree, q, 10**5))
     lars = ot.LeastSquaresStrategy(ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut()))
     chaos = ot.FunctionalChaosAlgorithm(z, y[:, None], ot.JointDistribution(laws), ot.FixedStrategy(basis, size), lars)

@@ -67,14 +67,16 @@ class GrowingFit:
             return False
         self.terms.append(term)
         self._trace += trace
-        if (error := _corrected(error, len(self.residual), k + 1, self._trace)) < self._best_error:
-            self._best_error, self._best_size = error, k + 1
+        self._error = _corrected(error, len(self.residual), k + 1, self._trace)
+        if self._error < self._best_error:
+            self._best_error, self._best_size = self._error, k + 1
         return True
 
     @property
     def worth_growing(self) -> bool:
         size = len(self.terms)
-        return size < min(self._most, 1.25 * self._best_size + self._patience) and self._best_error > EXACT
+        hopeless = size > self._best_size + self._patience and self._error > 1.5 * self._best_error
+        return size < self._most and self._best_error > EXACT and not hopeless
 
     def best(self) -> Selection:
         return Selection(np.array(self.terms[: self._best_size]), np.zeros(self._best_size))

@@ -110,16 +110,18 @@ def test_omp_and_lars_follow_the_paths_of_scikit_learn(gamma):
 def test_bcs_updates_agree_with_the_dense_evidence():
     z = runs(40)
     dictionary, y = Dictionary.of(BASIS.design(TERMS, z)), smooth(z) - smooth(z).mean()
-    posterior, unit, evidences, sizes = _Posterior(dictionary, y), dictionary.exact_unit(np.arange(len(TERMS))), [], []
-    posterior.restart(0.002)
-    while posterior.step(np.zeros(len(TERMS))):
-        C = 0.002 * np.eye(40) + unit[posterior.active].T / posterior.alpha @ unit[posterior.active]
-        np.testing.assert_allclose(posterior._Q, unit @ np.linalg.solve(C, y), atol=1e-6)
-        np.testing.assert_allclose(posterior._S[1:], np.sum(unit.T * np.linalg.solve(C, unit.T), axis=0)[1:], atol=1e-6)
-        evidences.append(stats.multivariate_normal(cov=C).logpdf(y))
-        sizes.append(len(posterior.active))
-    assert (np.diff(evidences) > 0).all()
-    assert set(np.diff(sizes)) >= {0, 1}
+    posterior, unit, sizes = _Posterior(dictionary, y), dictionary.exact_unit(np.arange(len(TERMS))), []
+    for noise in (0.3, 0.02, 0.002, 0.1):
+        posterior.restart(noise)
+        evidences = []
+        while posterior.step(np.zeros(len(TERMS))):
+            C = noise * np.eye(40) + unit[posterior.active].T / posterior.alpha @ unit[posterior.active]
+            np.testing.assert_allclose(posterior._Q, unit @ np.linalg.solve(C, y), atol=1e-6)
+            np.testing.assert_allclose(posterior._S[1:], np.diag(unit @ np.linalg.solve(C, unit.T))[1:], atol=1e-6)
+            evidences.append(stats.multivariate_normal(cov=C).logpdf(y))
+            sizes.append(len(posterior.active))
+        assert (np.diff(evidences) > 0).all()
+    assert set(np.diff(sizes)) == {-1, 0, 1}  # deletions, new precisions and additions were all checked
 
 
 @pytest.mark.parametrize("solver", SOLVERS)

@@ -107,7 +107,8 @@ def test_omp_and_lars_follow_the_paths_of_scikit_learn(gamma):
     assert lars_path(dictionary, y, preference).terms[1:16] == list(order)
 
 
-def test_bcs_updates_agree_with_the_dense_evidence():
+def test_bcs_updates_agree_with_the_dense_evidence(monkeypatch):
+    monkeypatch.setattr("core.pce.bcs._LEAST_GAIN", 0.01)  # so that small changes of precision are made too
     z = runs(40)
     dictionary, y = Dictionary.of(BASIS.design(TERMS, z)), smooth(z) - smooth(z).mean()
     posterior, unit, sizes = _Posterior(dictionary, y), dictionary.exact_unit(np.arange(len(TERMS))), []

@@ -22,6 +22,8 @@ _PATIENCE = 3
 """Degrees without a gain before a search among large sets ends. An even function gains nothing at odd ones."""
 _WORTHWHILE = 0.97
 """A larger or more elaborate model must cut the error to this share."""
+_WORTH_PRUNING = 0.6
+"""Folds have fewer runs, so they favour fewer terms than all the runs support. Only a clear gain counts."""
 
 
 @dataclass(frozen=True)
@@ -110,6 +112,8 @@ def search_variant(candidates: Candidates, scope: Scope) -> Variant:
             if count is None:
                 most = max(candidates.most_terms(solver), 1)
                 count = round(interval_search(lambda w: error(replace(trial, terms=round(w))), 1, most, 8, 3))
+                if not error(replace(trial, terms=count)) < _WORTH_PRUNING * error(Variant(solver)):
+                    count = most
             yield replace(trial, terms=count)
 
     best = scope.scout

@@ -77,9 +77,8 @@ async def _result(
         answer = use_case(context_of(request), order)
         if isinstance(answer, bytes):
             return Response(answer, media_type="application/json")
-        order = replace(
-            order, query=query.model_copy(update={"version": answer.version})
-        )  # later tells do not move the goal
+        # Later tells do not move the goal.
+        order = replace(order, query=query.model_copy(update={"version": answer.version}))
         return None if patient else _not_ready(request, answer)
 
     return await waiters_of(request).poll(request, name, query.wait, attempt)

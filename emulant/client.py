@@ -20,11 +20,13 @@ DEFAULT_URL = "http://127.0.0.1:8000"
 class Client:
     """A connection to a server: `url`, or else $EMULANT_URL, or else this machine's port 8000.
 
+    `token` is $EMULANT_TOKEN by default.
     While the server is down, a request is sent again for up to `retry_seconds`. No retry stores anything twice.
     """
 
-    def __init__(self, url: str | None = None, *, retry_seconds: float = 3600) -> None:
-        self._transport = Transport(url or os.environ.get("EMULANT_URL") or DEFAULT_URL, retry_seconds)
+    def __init__(self, url: str | None = None, *, token: str | None = None, retry_seconds: float = 3600) -> None:
+        url, token = url or os.environ.get("EMULANT_URL") or DEFAULT_URL, token or os.environ.get("EMULANT_TOKEN")
+        self._transport = Transport(url, retry_seconds, token)
 
     def create_study(
         self,
@@ -42,6 +44,10 @@ class Client:
             **options,
         }
         return Study(self._transport, self._transport.call("POST", "/v1/studies", definition))
+
+    def import_study(self, archive: Json, name: str | None = None) -> "Study":
+        """From what `Study.export` gave, here or on another server."""
+        return Study(self._transport, self._transport.call("POST", "/v1/studies/import", archive, name=name))
 
     def study(self, name: str) -> "Study":
         return Study(self._transport, self._transport.call("GET", f"/v1/studies/{quote(name, safe='')}"))
@@ -119,6 +125,10 @@ class Study:
 
     def delete(self) -> None:
         self._call("DELETE", "")
+
+    def export(self) -> Json:
+        """The whole study, as plain data for a JSON file."""
+        return self._call("GET", "/export")
 
     def counts(self) -> Counts:
         return Counts.from_json(self._call("GET", "")["counts"])

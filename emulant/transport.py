@@ -17,11 +17,12 @@ _TIMEOUT = httpx2.Timeout(330, connect=10)  # above the longest `wait`
 
 
 class Transport:
-    def __init__(self, url: str, retry_seconds: float) -> None:
+    def __init__(self, url: str, retry_seconds: float, token: str | None) -> None:
         self.url = url.rstrip("/") if "://" in url else f"http://{url}"
         local = httpx2.URL(self.url).host in {"localhost", "127.0.0.1", "::1"}
         # A proxy from the environment cannot reach this machine's loopback.
-        self._http = httpx2.Client(timeout=_TIMEOUT, trust_env=not local)
+        headers = {"Content-Type": "application/json"} | ({"Authorization": f"Bearer {token.strip()}"} if token else {})
+        self._http = httpx2.Client(headers=headers, timeout=_TIMEOUT, trust_env=not local)
         self._retry_seconds = retry_seconds
         self._has_answered = False
 
@@ -43,7 +44,7 @@ class Transport:
         first_failure, pause = None, 0.05
         while True:
             try:
-                reply = self._http.request(method, url, content=content, headers={"Content-Type": "application/json"})
+                reply = self._http.request(method, url, content=content)
                 self._has_answered = True
                 if reply.status_code not in _TRY_AGAIN:
                     return reply

@@ -30,8 +30,12 @@ class Malformed(ServiceError):
     """The request cannot be read at all."""
 
 
+class Unauthorized(ServiceError):
+    """It lacks a valid token."""
+
+
 class Forbidden(ServiceError):
-    """It comes from where it may not."""
+    """Its sender may not do this."""
 
 
 class NotFound(ServiceError):
@@ -48,6 +52,10 @@ class TooLarge(ServiceError):
 
 class Invalid(ServiceError):
     """A value in it is wrong."""
+
+
+class Overloaded(ServiceError):
+    """Too many like it are in progress."""
 
 
 class Unavailable(ServiceError):

@@ -1,6 +1,11 @@
 """Sizes past which a request is refused. docs/api.md states them."""
 
+STUDY_NAME = r"^[A-Za-z0-9][A-Za-z0-9._~-]{0,99}$"
 BODY_BYTES = 256 * 2**20
+ARCHIVE_BYTES = 3 * 2**30
+RUNS = 1_000_000
+VALUES_IN_A_STUDY = 100_000_000
+WAITING_REQUESTS = 900
 INPUTS = 500
 OUTPUTS = 500
 VALUES_IN_A_RUN = 100_000

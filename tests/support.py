@@ -2,10 +2,8 @@
 
 import json
 import os
-import shutil
 import subprocess
-import sys
-import time
+from itertools import cycle
 from pathlib import Path
 
 import httpx2
@@ -13,10 +11,10 @@ import numpy as np
 import pytest
 from scipy import stats
 
+from benchmarks.stack import EMULANT, find_program
 from service.schemas.definition import Definition
 
 ROOT = Path(__file__).parents[1]
-EMULANT = [sys.executable, "-m", "emulant"]
 
 
 def shared_data(name):
@@ -28,16 +26,8 @@ def shared_data(name):
 
 def require_programs(*names):
     """CI installs every program, so there a missing one is a failure."""
-    if missing := [name for name in names if not shutil.which(name)]:
+    if missing := [name for name in names if not find_program(name)]:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"not installed: {', '.join(missing)}")
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.02)
-    return found
 
 
 def uniform(name, lower=0, upper=1):
@@ -60,24 +50,10 @@ def latin_hypercube(inputs, count, seed=0):
     return space.restore(space.from_unit_cube(stats.qmc.LatinHypercube(len(inputs), rng=seed).random(count)))
 
 
-class Server:
-    def __init__(self, data):
-        self.data, self.port = data, 0
-        self.start()
-
-    def start(self):
-        command = [*EMULANT, "serve", "--data", str(self.data), "--port", str(self.port)]
-        self.process = subprocess.Popen(command, stdout=subprocess.PIPE, text=True)
-        self.url = self.process.stdout.readline().split()[-1]
-        self.port = int(self.url.rpartition(":")[2])
-
-    def stop(self):
-        self.process.terminate()
-        self.process.communicate(timeout=30)
-
-    def kill(self):
-        self.process.kill()
-        self.process.communicate(timeout=30)
+def emulant(*arguments, environment=None):
+    clean = {name: value for name, value in os.environ.items() if not name.startswith("EMULANT_")}
+    command = [*EMULANT, *map(str, arguments)]
+    return subprocess.run(command, env=clean | (environment or {}), capture_output=True, text=True, timeout=300)
 
 
 def _refuse_constant(token):
@@ -85,14 +61,18 @@ def _refuse_constant(token):
 
 
 class Api:
-    def __init__(self, url):
+    def __init__(self, url, token=None):
+        """Given several URLs, calls go to each in turn."""
+        urls = [url] if isinstance(url, str) else url
+        self._urls = cycle(urls)
+        headers = {"Authorization": f"Bearer {token}"} if token else {}
         limits = httpx2.Limits(max_keepalive_connections=100)
-        self.http = httpx2.Client(base_url=url, timeout=120, trust_env=False, limits=limits)
+        self.http = httpx2.Client(base_url=urls[0], headers=headers, timeout=120, trust_env=False, limits=limits)
 
     def call(self, method, path, body=None, status=200, **options):
         """Python's encoder writes NaN and Infinity, as solvers do."""
         content = body if isinstance(body, str | bytes | None) else json.dumps(body)
-        reply = self.http.request(method, path, content=content, **options)
+        reply = self.http.request(method, next(self._urls) + path, content=content, **options)
         assert reply.status_code in np.atleast_1d(status), f"{reply.status_code}: {reply.text[:500]}"
         if reply.is_error:
             assert reply.headers["content-type"] == "application/problem+json"

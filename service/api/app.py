@@ -1,18 +1,20 @@
 """Puts the HTTP application together."""
 
+from typing import Any
+
 from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from service.api import problems, results, runs, studies
-from service.api.guards import Guards
+from service.api import monitoring, problems, results, runs, studies
 from service.api.waiting import Waiters
-from service.schemas.common import Health, Problem
+from service.schemas.common import Problem
 from service.studies.context import Context
 from service.version import VERSION
 
 
-def create_app(context: Context, waiters: Waiters) -> FastAPI:
+def create_app(context: Context, waiters: Waiters, exposed: bool) -> FastAPI:
+    """`exposed` says that it listens beyond loopback, and so always requires tokens."""
     app = FastAPIOffline(
         title="emulant",
         version=VERSION,
@@ -21,19 +23,23 @@ def create_app(context: Context, waiters: Waiters) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.context, app.state.waiters = context, waiters
-    app.add_middleware(Guards)
+    app.state.context, app.state.waiters, app.state.exposed = context, waiters, exposed
+    app.add_middleware(monitoring.Recorder)
     problems.install(app)
-    for module in (runs, results, studies):
+    for module in (runs, results, studies, monitoring):
         app.include_router(module.router)
-
-    @app.get("/health", tags=["Server"], responses={400: {"model": Problem}})
-    async def health() -> Health:
-        """The process is alive."""
-        return Health(status="ok", version=VERSION)
 
     @app.get("/", include_in_schema=False)
     async def home() -> RedirectResponse:
         return RedirectResponse("/docs")
 
+    describe = app.openapi
+
+    def with_tokens_and_problems() -> dict[str, Any]:
+        schema, problem = describe(), Problem.model_json_schema(ref_template="#/components/schemas/{model}")
+        schema["components"]["schemas"] |= {**problem.pop("$defs"), "Problem": problem}
+        schema["components"]["securitySchemes"] = {"token": {"type": "http", "scheme": "bearer"}}
+        return schema | {"security": [{"token": []}, {}]}
+
+    app.openapi = with_tokens_and_problems  # type: ignore[method-assign]
     return app

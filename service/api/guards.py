@@ -1,31 +1,23 @@
-"""Keeps web pages from using a server that listens on loopback without tokens."""
+"""Keeps web pages from using the server, above all one on loopback without tokens."""
 
 import re
 
-from starlette.datastructures import Headers
-from starlette.types import ASGIApp, Receive, Scope, Send
+from fastapi import Request
 
 from core.spec import brief
-from service.api.problems import problem_response
-from service.errors import Forbidden, Malformed, ServiceError
+from service.errors import Forbidden, Malformed
 
-_LOOPBACK_HOST = re.compile(r"(localhost|127\.0\.0\.1|\[::1\])(:\d+)?", re.IGNORECASE)
-_SAFE_METHODS = {"GET", "HEAD", "OPTIONS"}
+_LOOPBACK_HOST = re.compile(r"(localhost|127\.\d+\.\d+\.\d+|\[::1\])(:\d+)?", re.IGNORECASE)
 
 
-class Guards:
-    def __init__(self, app: ASGIApp) -> None:
-        self._app = app
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        refusal = _refusal(scope["method"], Headers(scope=scope)) if scope["type"] == "http" else None
-        await (problem_response(refusal) if refusal else self._app)(scope, receive, send)
+def check_host(request: Request) -> None:
+    """Against DNS rebinding. Where tokens are required they guard instead, and any name will do."""
+    host = request.headers.get("host", "")
+    if not _LOOPBACK_HOST.fullmatch(host):
+        raise Malformed("foreign_host", f"Host {brief(host)} is not this machine; use localhost, or create a token")
 
 
-def _refusal(method: str, headers: Headers) -> ServiceError | None:
-    host, origin = headers.get("host", ""), headers.get("origin")
-    if not _LOOPBACK_HOST.fullmatch(host):  # as after DNS rebinding
-        return Malformed("foreign_host", f"Host {brief(host)} is not this machine; use localhost or 127.0.0.1")
-    if origin is not None and method not in _SAFE_METHODS and origin.partition("://")[2] != host:
-        return Forbidden("foreign_origin", f"a page from Origin {brief(origin)} may not change anything here")
-    return None
+def check_origin(request: Request) -> None:
+    origin = request.headers.get("origin")
+    if origin is not None and request.method != "GET" and origin.partition("://")[2] != request.headers.get("host"):
+        raise Forbidden("foreign_origin", f"a page from Origin {brief(origin)} may not change anything here")

@@ -7,7 +7,6 @@ from typing import Any
 
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
-from sqlalchemy.exc import OperationalError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
@@ -15,19 +14,23 @@ from core.spec import brief, unknown_name
 from service import errors
 from service.errors import Fault, ServiceError
 from service.schemas.common import FieldError, Problem
+from service.store.database import OUTAGES
 
 MEDIA_TYPE = "application/problem+json"
 
 STATUS: dict[type[ServiceError], int] = {
     errors.Malformed: 400,
+    errors.Unauthorized: 401,
     errors.Forbidden: 403,
     errors.NotFound: 404,
     errors.Conflict: 409,
     errors.TooLarge: 413,
     errors.Invalid: 422,
+    errors.Overloaded: 429,
     errors.Unavailable: 503,
 }
 
+_HEADERS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "1"}, 503: {"Retry-After": "1"}}
 _MOST_FAULTS = 1000
 
 log = logging.getLogger(__name__)
@@ -42,8 +45,7 @@ def problem_response(error: ServiceError, status: int | None = None) -> Response
         detail=error.detail,
         errors=[FieldError(field=fault.field, detail=fault.detail) for fault in error.faults[:_MOST_FAULTS]],
     )
-    headers = {"Retry-After": "1"} if status == 503 else None
-    return Response(problem.model_dump_json(), status, headers, MEDIA_TYPE)
+    return Response(problem.model_dump_json(), status, _HEADERS.get(status), MEDIA_TYPE)
 
 
 def install(app: FastAPI) -> None:
@@ -68,11 +70,13 @@ def install(app: FastAPI) -> None:
     async def gone(_: Request, error: ClientDisconnect) -> Response:
         return problem_response(errors.Malformed("disconnected", "the client closed the connection"))
 
-    @app.exception_handler(OperationalError)
-    async def database_failed(_: Request, error: OperationalError) -> Response:
-        log.error("the database failed: %s", error.orig)
+    async def database_failed(_: Request, error: Exception) -> Response:
+        log.error("the database failed", extra={"cause": str(getattr(error, "orig", error))})
         detail = "the database is unreachable or full; send the request again"
         return problem_response(errors.Unavailable("database_unavailable", detail))
+
+    for outage in OUTAGES:
+        app.add_exception_handler(outage, database_failed)
 
     @app.exception_handler(Exception)
     async def bug(_: Request, error: Exception) -> Response:

@@ -1,14 +1,17 @@
-"""What all routes share: how a body is read, and how the service is reached."""
+"""What all routes share: the checks before them, how a body is read, and how the service is reached."""
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
+from fastapi.concurrency import run_in_threadpool
 from fastapi.routing import APIRoute
 from pydantic_core import from_json
 
 from service import limits
+from service.api.access import action_of, authorise
+from service.api.guards import check_origin
 from service.api.problems import MEDIA_TYPE
 from service.api.waiting import Waiters
 from service.errors import Malformed, TooLarge
@@ -26,17 +29,17 @@ def waiters_of(request: Request) -> Waiters:
 def router(prefix: str, tag: str) -> APIRouter:
     problem = {MEDIA_TYPE: {"schema": {"$ref": "#/components/schemas/Problem"}}}
     errors: dict[int | str, dict[str, Any]] = {"4XX": {"description": "Refused", "content": problem}}
-    return APIRouter(prefix=prefix, tags=[tag], responses=errors, route_class=_JsonRoute)
+    return APIRouter(prefix=prefix, tags=[tag], responses=errors, route_class=_GuardedRoute)
 
 
-async def read_body(request: Request) -> bytes:
-    too_large = TooLarge("too_large", f"the body is over the limit of {limits.BODY_BYTES} bytes; send it in parts")
-    if int(request.headers.get("content-length", 0)) > limits.BODY_BYTES:
+async def read_body(request: Request, limit: int) -> bytes:
+    too_large = TooLarge("too_large", f"the body is over the limit of {limit} bytes; send it in parts")
+    if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
     body = bytearray()
     async for chunk in request.stream():
         body += chunk
-        if len(body) > limits.BODY_BYTES:
+        if len(body) > limit:
             raise too_large
     return bytes(body)
 
@@ -53,14 +56,21 @@ class _JsonRequest(Request):
             self._json = from_json(self._body) if self._body else None
         except ValueError as error:
             detail = f"the body is not valid JSON: {error}. Names need double quotes, and numbers look like 0.5"
+            if "recursion limit" in str(error):
+                detail = "the body is nested past the limit of 200 levels"
             raise Malformed("malformed_json", detail) from error
 
 
-class _JsonRoute(APIRoute):
+class _GuardedRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
+        limit = limits.ARCHIVE_BYTES if self.name == "import_study" else limits.BODY_BYTES
 
-        async def handle_json(request: Request) -> Response:
-            return await handle(_JsonRequest(request, await read_body(request)))
+        async def check_and_handle(request: Request) -> Response:
+            """No byte of a body is read before its sender is known."""
+            check_origin(request)
+            if (action := action_of(self.name, request.method)) != "public":
+                request.state.token = await run_in_threadpool(authorise, context_of(request).db, request, action)
+            return await handle(_JsonRequest(request, await read_body(request, limit)) if self.body_field else request)
 
-        return handle_json if self.body_field else handle
+        return check_and_handle

@@ -10,11 +10,12 @@ from fastapi import Request
 from fastapi.concurrency import run_in_threadpool
 from starlette.requests import ClientDisconnect
 
-from service.errors import Unavailable
+from service import limits
+from service.errors import Overloaded, Unavailable
 
 Answer = TypeVar("Answer")
 
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 4.0
 """In case a notice is lost."""
 
 
@@ -23,6 +24,7 @@ class Waiters:
         self._events: dict[str, set[asyncio.Event]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closing = False
+        self.count = 0
 
     def notify(self, study: str) -> None:
         """A job of this study has ended. Any thread may call it."""
@@ -41,19 +43,31 @@ class Waiters:
         """Call `attempt` in a thread until it answers, which it must when its argument is False."""
         deadline = time.monotonic() + seconds
         with self._listening(study) as finished:
-            while True:
-                finished.clear()
-                patient = time.monotonic() < deadline
-                answer = await run_in_threadpool(attempt, patient)
-                if answer is not None:
-                    return answer
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(deadline - time.monotonic(), _POLL_SECONDS)):
-                        await finished.wait()
-                if self._closing:
-                    raise Unavailable("shutting_down", "the server is stopping; send the request again")
-                if await request.is_disconnected():  # else runs would be issued to nobody
-                    raise ClientDisconnect
+            if (answer := await run_in_threadpool(attempt, seconds > 0)) is not None:
+                return answer
+            with self._admitted():
+                while answer is None:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(min(deadline - time.monotonic(), _POLL_SECONDS)):
+                            await finished.wait()
+                    if self._closing:
+                        raise Unavailable("shutting_down", "the server is stopping; send the request again")
+                    if await request.is_disconnected():  # else runs would be issued to nobody
+                        raise ClientDisconnect
+                    finished.clear()
+                    answer = await run_in_threadpool(attempt, time.monotonic() < deadline)
+            return answer
+
+    @contextmanager
+    def _admitted(self) -> Iterator[None]:
+        if self.count >= limits.WAITING_REQUESTS:
+            detail = f"{limits.WAITING_REQUESTS} requests are waiting already, which is the limit"
+            raise Overloaded("too_many_waiting", f"{detail}; send this one again shortly")
+        self.count += 1
+        try:
+            yield
+        finally:
+            self.count -= 1
 
     @contextmanager
     def _listening(self, study: str) -> Iterator[asyncio.Event]:

@@ -1,6 +1,6 @@
 """Parts of several requests and replies."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -55,3 +55,9 @@ class Problem(Reply):
 class Health(Reply):
     status: str
     version: str
+
+
+class Readiness(Reply):
+    database: str
+    broker: Literal["ok", "down", "embedded"]
+    workers: int

@@ -17,8 +17,6 @@ from core.surrogate.kinds import AnySurrogate, AutoSurrogate
 from core.surrogate.output import fewest_runs
 from service import limits
 
-STUDY_NAME = r"^[A-Za-z0-9][A-Za-z0-9._~-]{0,99}$"
-
 
 def _auto_unless_given(tag: str) -> BeforeValidator:
     def with_tag(given: Any) -> Any:
@@ -60,7 +58,7 @@ Lease = Annotated[float, Field(gt=0, le=limits.LEASE_SECONDS)]
 
 
 class Definition(Spec):
-    name: Annotated[str, Field(pattern=STUDY_NAME)] | None = None
+    name: Annotated[str, Field(pattern=limits.STUDY_NAME)] | None = None
     """The study's address: letters, digits and `._~-`. Generated when absent."""
     inputs: Inputs
     outputs: Outputs

@@ -19,12 +19,18 @@ class DataDirectoryError(Exception):
     pass
 
 
-@contextmanager
-def held(directory: Path) -> Iterator[str]:
-    """Keeps other servers out of the folder, and gives the URL of its database."""
+def database_url(directory: Path) -> str:
+    """Creates the folder if need be."""
     directory = directory.resolve()
     refuse_network_filesystem(directory, {p.mountpoint: p.fstype for p in psutil.disk_partitions(all=True)})
     directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return URL.create("sqlite", database=str(directory / "emulant.db")).render_as_string()
+
+
+@contextmanager
+def held(directory: Path) -> Iterator[str]:
+    """Keeps other servers out of the folder, and gives the URL of its database."""
+    url = database_url(directory)
     note = directory / _HOLDER_NOTE
     try:
         lock = FileLock(directory / "server.lock").acquire(timeout=0)
@@ -32,7 +38,7 @@ def held(directory: Path) -> Iterator[str]:
         other = note.read_text() if note.exists() else "another server"
         raise DataDirectoryError(f"{directory} is in use by {other}; use that one, or another --data") from None
     with lock:
-        yield URL.create("sqlite", database=str(directory / "emulant.db")).render_as_string()
+        yield url
 
 
 def name_holder(directory: Path, holder: str) -> None:

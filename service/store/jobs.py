@@ -8,7 +8,7 @@ import secrets
 from collections.abc import Callable
 from typing import NamedTuple
 
-from sqlalchemy import Connection, bindparam, case, func, select
+from sqlalchemy import Connection, bindparam, case, exists, func, select
 
 from service.store.database import Now
 from service.store.studies import Study
@@ -24,6 +24,11 @@ class JobRef(NamedTuple):
     id: int
     study: str
     kind: str
+
+    @property
+    def lane(self) -> tuple[str, bool]:
+        """A study runs one proposal and one result at a time. So it fits no model twice, and starves no other."""
+        return self.study, self.kind == PROPOSE
 
 
 Wake = Callable[[JobRef], None]
@@ -57,6 +62,15 @@ _BY_KEY = (
 _BY_ID = jobs.c.id == bindparam("job")
 _MINE = _BY_ID & (jobs.c.token == bindparam("mine"))
 _IDLE = (jobs.c.done < jobs.c.wanted) & (jobs.c.lease_until <= Now()) & ~jobs.c.failed
+_OTHER = jobs.alias("other")
+_SAME_LANE = (_OTHER.c.study_id == jobs.c.study_id) & ((_OTHER.c.kind == PROPOSE) == (jobs.c.kind == PROPOSE))
+_LANE_FREE = ~exists().where(_SAME_LANE, _OTHER.c.lease_until > Now())
+_DUE_AFTER = (
+    select(jobs.c.id, jobs.c.kind)
+    .where(_IDLE, _SAME_LANE, _OTHER.c.id == bindparam("job"))
+    .order_by(jobs.c.done, jobs.c.id)
+    .limit(1)
+)
 _FIND = select(*(jobs.c[name] for name in Job._fields)).where(_BY_KEY)
 _WANT = (
     jobs.update()
@@ -70,7 +84,7 @@ _WANT = (
 )
 _CLAIM = (
     jobs.update()
-    .where(_BY_ID, _IDLE, jobs.c.attempts < MOST_ATTEMPTS)
+    .where(_BY_ID, _IDLE, _LANE_FREE, jobs.c.attempts < MOST_ATTEMPTS)
     .values(token=bindparam("mine"), lease_until=Now() + LEASE_SECONDS, attempts=jobs.c.attempts + 1)
     .returning(jobs.c.wanted, jobs.c.query)
 )
@@ -79,7 +93,6 @@ _FINISH = (
     .where(_MINE)
     .values(done=bindparam("version"), result=bindparam("content"), token=None, lease_until=0, attempts=0)
     .values(failed=False, error=None)
-    .returning(jobs.c.wanted)
 )
 
 
@@ -124,9 +137,14 @@ def renew(tx: Connection, claim: Claim) -> None:
     tx.execute(jobs.update().where(_MINE).values(lease_until=Now() + LEASE_SECONDS), _owner(claim))
 
 
-def finish(tx: Connection, claim: Claim, version: int, content: bytes | None) -> int | None:
-    """The version wanted by now, or None if the claim was lost and nothing is written."""
-    return tx.execute(_FINISH, {**_owner(claim), "version": version, "content": content}).scalar()
+def finish(tx: Connection, claim: Claim, version: int, content: bytes | None) -> bool:
+    """False if the claim was lost, and nothing is written."""
+    return tx.execute(_FINISH, {**_owner(claim), "version": version, "content": content}).rowcount == 1
+
+
+def due_after(tx: Connection, job: JobRef) -> list[JobRef]:
+    """The most outdated job in the lane of one that has ended, which may be the same again."""
+    return [JobRef(row.id, job.study, row.kind) for row in tx.execute(_DUE_AFTER, {"job": job.id})]
 
 
 def abandon(tx: Connection, claim: Claim, error: str) -> None:
@@ -147,12 +165,15 @@ def revive(tx: Connection, study: Study) -> list[JobRef]:
 
 def sweep(tx: Connection, interval: float) -> list[JobRef]:
     """Mark jobs without attempts as failed, and give the others that nobody works on, once in `interval`."""
-    cause = func.coalesce(jobs.c.error, "its process died or ran out of time; it may have lacked memory")
-    tx.execute(jobs.update().where(_IDLE, jobs.c.attempts >= MOST_ATTEMPTS).values(failed=True, error=cause))
-    neglected = _IDLE & (jobs.c.sent_at <= Now() - interval)
-    rows = tx.execute(select(jobs.c.id, studies.c.name, jobs.c.kind).join(studies).where(neglected)).all()
-    tx.execute(jobs.update().where(jobs.c.id.in_([row.id for row in rows])).values(sent_at=Now()))
-    return [JobRef(*row) for row in rows]
+    # Rows that another transaction holds are left for the next sweep, so that no two wait for each other.
+    idle = select(jobs.c.id, studies.c.name, jobs.c.kind, jobs.c.attempts).join(studies)
+    idle = idle.where(_IDLE, _LANE_FREE, jobs.c.sent_at <= Now() - interval).limit(1000)
+    rows = tx.execute(idle.with_for_update(of=jobs, skip_locked=True)).all()
+    cause = func.coalesce(jobs.c.error, "its process kept dying; it may have lacked memory")
+    spent = jobs.c.attempts >= MOST_ATTEMPTS
+    swept = jobs.update().where(jobs.c.id.in_([row.id for row in rows]))
+    tx.execute(swept.values(sent_at=Now(), failed=spent, error=case((spent, cause), else_=jobs.c.error)))
+    return [JobRef(row.id, row.name, row.kind) for row in rows if row.attempts < MOST_ATTEMPTS]
 
 
 def _owner(claim: Claim) -> dict[str, int | str]:

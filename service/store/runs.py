@@ -48,6 +48,7 @@ _HAS_LAPSED = _IS_PENDING & (runs.c.lease_until <= bindparam("now"))
 _STATUS = case((_HAS_LAPSED, "expired"), else_=runs.c.status).label("current_status")
 _DETAILS = (runs.c.failure, runs.c.arrival, runs.c.lease_until, runs.c.request_id)
 _RUNS = select(runs.c.id, runs.c.number, _STATUS, runs.c.inputs, runs.c.outputs, *_DETAILS).where(_OF_STUDY)
+_AS_STORED = select(runs.c.id, runs.c.number, runs.c.status, runs.c.inputs, runs.c.outputs, *_DETAILS).where(_OF_STUDY)
 _BY_ID = _RUNS.where(runs.c.id.in_(bindparam("ids", expanding=True)))
 _BY_REQUEST = _RUNS.where(_IS_PENDING, runs.c.lease_until > bindparam("now"), runs.c.request_id == bindparam("key"))
 _LAPSED = _RUNS.where(_HAS_LAPSED)
@@ -84,6 +85,11 @@ def pending_for(tx: Connection, study: Study, request_id: str) -> list[Run]:
 def lapsed(tx: Connection, study: Study) -> list[Run]:
     """Expired runs whose points have not been handed out again, oldest first."""
     return sorted(_fetch(tx, study, _LAPSED), key=lambda run: run.number)
+
+
+def as_stored(tx: Connection, study: Study) -> list[Run]:
+    """By number. A run whose lease has ended is still `pending`, until its point is handed out again."""
+    return _fetch(tx, study, _AS_STORED.order_by(runs.c.number))
 
 
 def page(tx: Connection, study: Study, status: Status | None, limit: int | None, offset: int) -> tuple[list[Run], int]:

@@ -6,11 +6,13 @@ from functools import lru_cache
 from typing import Any
 
 from sqlalchemy import Connection, Row, bindparam, func, select
+from sqlalchemy.dialects import postgresql, sqlite
 
 from core.arrays import Array, Plain
 from core.spec import brief
 from service.errors import NotFound
-from service.schemas.definition import STUDY_NAME, Definition
+from service.limits import STUDY_NAME
+from service.schemas.definition import Definition
 from service.store.database import Now
 from service.store.packing import unpack
 from service.store.tables import studies
@@ -79,10 +81,13 @@ def page(tx: Connection, limit: int, offset: int) -> tuple[list[Study], int]:
     return [_study(row) for row in rows], tx.execute(select(func.count()).select_from(studies)).scalar_one()
 
 
-def insert(tx: Connection, definition: Definition) -> None:
-    text = definition.model_dump_json(exclude_none=True)
-    row = {"name": definition.name, "definition": text, "original_definition": text}
-    tx.execute(studies.insert().values(**row, created_at=Now()))
+def insert(tx: Connection, definition: Definition, original: Definition, **columns: Any) -> bool:
+    """False if the name is taken, even by a transaction that runs at the same moment."""
+    current_text, original_text = (given.model_dump_json(exclude_none=True) for given in (definition, original))
+    row = {"name": definition.name, "definition": current_text, "original_definition": original_text}
+    dialect = sqlite if tx.dialect.name == "sqlite" else postgresql
+    statement = dialect.insert(studies).values(row | {"created_at": Now()} | columns).on_conflict_do_nothing()
+    return tx.execute(statement.returning(studies.c.id)).first() is not None
 
 
 def original_definition(tx: Connection, study: Study) -> Definition:

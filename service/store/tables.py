@@ -110,3 +110,15 @@ models = Table(
     Column("version", BigInteger, nullable=False),
     Column("content", LargeBinary, nullable=False),
 )
+
+tokens = Table(
+    "tokens",
+    metadata,
+    Column("id", Text, primary_key=True),
+    Column("hash", Text, nullable=False, unique=True),
+    Column("role", Text, nullable=False),
+    Column("study", Text),
+    Column("label", Text, nullable=False),
+    Column("created_at", Double, nullable=False),
+    Column("revoked", Boolean, nullable=False, default=False),
+)

@@ -19,5 +19,11 @@ def find(tx: Connection, study: Study, request_id: str) -> Receipt | None:
     return Receipt(*row) if row else None
 
 
-def insert(tx: Connection, study: Study, request_id: str, receipt: Receipt) -> None:
-    tx.execute(tells.insert(), {"study_id": study.id, "request_id": request_id, **receipt._asdict()})
+def all_of(tx: Connection, study: Study) -> dict[str, Receipt]:
+    rows = tx.execute(select(tells).where(tells.c.study_id == study.id).order_by(tells.c.request_id))
+    return {row.request_id: Receipt(row.digest, row.reply) for row in rows}
+
+
+def insert(tx: Connection, study: Study, receipts: dict[str, Receipt]) -> None:
+    if rows := [{"study_id": study.id, "request_id": key, **receipt._asdict()} for key, receipt in receipts.items()]:
+        tx.execute(tells.insert(), rows)

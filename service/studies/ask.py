@@ -13,6 +13,7 @@ from service.store.packing import pack
 from service.store.runs import Run
 from service.store.studies import Study
 from service.studies.context import Context
+from service.studies.values import require_room
 
 
 def ask(context: Context, name: str, request: AskRequest, patient: bool) -> AskReply | None:
@@ -25,6 +26,7 @@ def ask(context: Context, name: str, request: AskRequest, patient: bool) -> AskR
         count = counts.room(study.definition.budget, request.count)
         if refusal := _refusal(study, counts, count):
             return refusal
+        require_room(study.definition, study.last_number + count)
 
         expired = runs.lapsed(tx, study)[:count] if counts.expired else []
         needed = count - len(expired)

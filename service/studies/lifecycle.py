@@ -1,11 +1,12 @@
 """Create, read, change, resume and delete studies."""
 
+import logging
 import secrets
 from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from service.errors import Conflict
+from service.errors import Conflict, Forbidden
 from service.schemas.common import PageQuery
 from service.schemas.definition import Changes, Definition
 from service.schemas.studies import StudyPage, StudyView
@@ -17,28 +18,36 @@ from service.studies.context import Context
 _BOOKKEEPING = {"budget", "lease_seconds"}
 """Changing these outdates no result and no queued point."""
 
+log = logging.getLogger(__name__)
 
-def create(context: Context, definition: Definition) -> tuple[StudyView, bool]:
+
+def create(context: Context, definition: Definition, may_create: bool = True) -> tuple[StudyView, bool]:
     """The study, and whether it is new."""
-    name = definition.name or f"study-{secrets.token_hex(5)}"
+    name = definition.name or new_name()
     definition = definition.model_copy(update={"name": name})
+    complete = definition.model_copy(update={"initial_size": definition.design_size})
     with context.db.write() as tx:
-        if existing := studies.find(tx, name):
-            _require_same(definition, existing, studies.original_definition(tx, existing))
-            return _view(tx, existing), False
-        studies.insert(tx, definition.model_copy(update={"initial_size": definition.design_size}))
-        return _view(tx, studies.get(tx, name)), True
+        is_new = may_create and studies.insert(tx, complete, complete)
+        if (study := studies.find(tx, name)) is None:
+            raise Forbidden("forbidden", f"study {name!r} does not exist yet; create it with an admin's token")
+        if not is_new:
+            _require_same(definition, study, studies.original_definition(tx, study))
+        return view_of(tx, study), is_new
+
+
+def new_name() -> str:
+    return f"study-{secrets.token_hex(5)}"
 
 
 def read(context: Context, name: str) -> StudyView:
     with context.db.read() as tx:
-        return _view(tx, studies.get(tx, name))
+        return view_of(tx, studies.get(tx, name))
 
 
 def read_page(context: Context, query: PageQuery) -> StudyPage:
     with context.db.read() as tx:
         found, total = studies.page(tx, query.limit, query.offset)
-        views = [_view(tx, study) for study in found]
+        views = [view_of(tx, study) for study in found]
     return StudyPage(studies=views, total=total, next_offset=query.next_offset(total))
 
 
@@ -52,7 +61,7 @@ def change(context: Context, name: str, changes: Changes) -> StudyView:
             jobs.discard_all(tx, study)
             models.discard(tx, study)
             studies.update(tx, study, version=study.version + 1, demand=0, queue=b"", tunings=None)
-        return _view(tx, studies.get(tx, name))
+        return view_of(tx, studies.get(tx, name))
 
 
 def retry(context: Context, name: str) -> StudyView:
@@ -60,7 +69,7 @@ def retry(context: Context, name: str) -> StudyView:
         study = studies.lock(tx, name)
         studies.update(tx, study, failure_streak=0)
         revived = jobs.revive(tx, study)
-        view = _view(tx, studies.get(tx, name))
+        view = view_of(tx, studies.get(tx, name))
     for job in revived:
         context.wake(job)
     return view
@@ -69,6 +78,7 @@ def retry(context: Context, name: str) -> StudyView:
 def delete(context: Context, name: str) -> None:
     with context.db.write() as tx:
         studies.delete(tx, studies.lock(tx, name))
+    log.info("study deleted", extra={"study": name})
 
 
 def _require_same(definition: Definition, existing: Study, original: Definition) -> None:
@@ -83,7 +93,7 @@ def _require_same(definition: Definition, existing: Study, original: Definition)
         )
 
 
-def _view(tx: Connection, study: Study) -> StudyView:
+def view_of(tx: Connection, study: Study) -> StudyView:
     return StudyView.model_construct(
         **{field: getattr(study.definition, field) for field in Definition.model_fields},
         counts=runs.counts(tx, study),

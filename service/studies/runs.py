@@ -1,14 +1,12 @@
 """List runs, withdraw one, and renew or release leases."""
 
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
 from sqlalchemy import Connection
 
-from core.arrays import Array
 from service.errors import NotFound
-from service.schemas.definition import Definition, Output
+from service.schemas.definition import Definition
 from service.schemas.runs import RunList, RunPage, RunQuery, RunView
 from service.store import jobs, runs, studies
 from service.store.runs import Run
@@ -16,6 +14,7 @@ from service.store.studies import Study
 from service.studies.context import Context
 from service.studies.names import unknown_run
 from service.studies.table_export import as_csv
+from service.studies.values import as_named
 
 
 def read_page(context: Context, name: str, query: RunQuery) -> RunPage:
@@ -70,22 +69,14 @@ def _require(tx: Connection, study: Study, ids: list[str], field: str) -> list[R
     return [found[run_id] for run_id in ids]
 
 
-def _told(output: Output, values: Array) -> Any:
-    return None if np.isnan(values).all() else output.shaped(values).tolist()
-
-
 def _views(definition: Definition, found: list[Run]) -> list[RunView]:
     unusable = definition.space.unusable_reasons(np.array([run.inputs for run in found])) if found else {}
-    return [
-        RunView(
-            id=run.id,
-            number=run.number,
-            status=run.status,
-            inputs=dict(zip(definition.input_names, run.inputs.tolist(), strict=True)),
-            outputs={o.name: _told(o, run.outputs[definition.columns[o.name]]) for o in definition.outputs},
-            failed=run.failure,
-            unusable=unusable.get(row),
-            expires_at=datetime.fromtimestamp(run.lease_until or 0, UTC) if run.status == "pending" else None,
+    views = []
+    for row, run in enumerate(found):
+        inputs, outputs = as_named(run, definition)
+        expires_at = datetime.fromtimestamp(run.lease_until or 0, UTC) if run.status == "pending" else None
+        details = {"failed": run.failure, "unusable": unusable.get(row), "expires_at": expires_at}
+        views.append(
+            RunView(id=run.id, number=run.number, status=run.status, inputs=inputs, outputs=outputs, **details)
         )
-        for row, run in enumerate(found)
-    ]
+    return views

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from service.store import jobs
+from service.store.database import OUTAGES
 from service.studies.context import Context
 
 INTERVAL_SECONDS = 2.0
@@ -29,6 +30,8 @@ def sweeping(context: Context) -> Iterator[None]:
         while not stop.is_set():
             try:
                 sweep(context)
+            except OUTAGES as error:
+                log.warning("the database failed", extra={"cause": str(getattr(error, "orig", error))})
             except Exception:
                 log.exception("the sweep for neglected jobs failed; it will be repeated")
             stop.wait(INTERVAL_SECONDS)

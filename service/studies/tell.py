@@ -1,7 +1,6 @@
 """Store results: all of a request, or none."""
 
 import hashlib
-import math
 from itertools import compress
 
 import numpy as np
@@ -17,7 +16,8 @@ from service.store import jobs, runs, studies, tells
 from service.store.runs import Run
 from service.store.studies import Study
 from service.studies.context import Context
-from service.studies.names import input_name_faults, unknown_names, unknown_run
+from service.studies.names import unknown_run
+from service.studies.values import as_arrays, require_room, shape_faults
 
 _MOST_FAULTS = 1000
 
@@ -29,7 +29,7 @@ def tell(context: Context, name: str, request: TellRequest) -> TellReply:
             return _repeat(request, receipt)
         reply = _record(tx, study, request.runs)
         if request.request_id:
-            tells.insert(tx, study, request.request_id, tells.Receipt(_digest(request), reply.model_dump_json()))
+            tells.insert(tx, study, {request.request_id: tells.Receipt(_digest(request), reply.model_dump_json())})
         changed = any(run.changed for run in reply.runs)
         woken = jobs.want(tx, study, jobs.PROPOSE) if changed and study.demand else None
     if woken:
@@ -50,6 +50,8 @@ def _repeat(request: TellRequest, receipt: tells.Receipt) -> TellReply:
 
 def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
     definition = study.definition
+    if added := sum(result.id is None for result in results):
+        require_room(definition, study.last_number + added)
     stored = runs.by_id(tx, study, [result.id for result in results if result.id])
     invalid: list[Fault] = []
     unknown: list[Fault] = []
@@ -62,14 +64,15 @@ def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
         field = f"runs[{index}]"
         if len(invalid) >= _MOST_FAULTS:
             break
-        if faults := _shape_faults(field, result, definition):
+        if faults := shape_faults(field, result.inputs, result.outputs or {}, definition):
             invalid += faults
             continue
         if result.id and result.id not in stored:
             unknown.append(unknown_run(f"{field}.id", result.id))
             continue
         run = stored[result.id] if result.id else Run.new(study, study.last_number + len(new) + 1, np.empty(0))
-        inputs, outputs = _values(result, run, definition)
+        inputs, outputs = as_arrays(result.inputs or {}, result.outputs or {}, definition)
+        inputs = inputs if result.inputs else run.inputs
         if result.id is None:
             new.append(run)
         elif faults := _conflicts(field, run, inputs, outputs, definition):
@@ -95,29 +98,6 @@ def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
         streak = study.failure_streak if study.failing else streak  # only a retry ends it
         studies.update(tx, study, version=study.version + 1, failure_streak=streak, **counters)
     return _reply(definition, told)
-
-
-def _shape_faults(field: str, result: Result, definition: Definition) -> list[Fault]:
-    told = result.outputs or {}
-    faults = unknown_names(f"{field}.outputs", "output", told, definition.output_names)
-    for output in definition.outputs:
-        value = told.get(output.name)
-        length = len(value) if isinstance(value, list) else None
-        if length != output.size and (length is not None or (isinstance(value, float) and math.isfinite(value))):
-            wanted, given = (f"a list of {n}" if n is not None else "one number" for n in (output.size, length))
-            faults.append(Fault(f"{field}.outputs", f"{output.name!r} should be {wanted}, got {given}"))
-    if result.inputs is not None:
-        faults += input_name_faults(f"{field}.inputs", result.inputs, definition.input_names)
-    return faults
-
-
-def _values(result: Result, run: Run, definition: Definition) -> tuple[Array, Array]:
-    """In the declared order, with NaN for a missing output."""
-    inputs = np.array([result.inputs[name] for name in definition.input_names]) if result.inputs else run.inputs
-    outputs = np.full(definition.width, np.nan)
-    for name, value in (result.outputs or {}).items():
-        outputs[definition.columns[name]] = np.array(value, float)
-    return inputs, np.where(np.isfinite(outputs), outputs, np.nan)
 
 
 def _conflicts(field: str, run: Run, inputs: Array, outputs: Array, definition: Definition) -> list[Fault]:

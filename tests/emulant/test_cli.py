@@ -6,11 +6,7 @@ import pytest
 from scipy import stats
 
 from emulant.problems import PROBLEMS
-from tests.support import EMULANT, ROOT, space_of
-
-
-def emulant(*arguments):
-    return subprocess.run([*EMULANT, *map(str, arguments)], capture_output=True, text=True, timeout=300)
+from tests.support import ROOT, emulant, space_of
 
 
 def test_the_demo_runs_from_an_installed_wheel_beside_a_users_own_modules(tmp_path):

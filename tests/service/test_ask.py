@@ -5,7 +5,10 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
-from tests.support import Api, assert_mean_and_std, wait_until
+from benchmarks.stack import wait_until
+from tests.support import Api, assert_mean_and_std
+
+pytestmark = pytest.mark.both_layouts
 
 
 def wave(x1, x2):

@@ -2,6 +2,8 @@ import pytest
 
 from tests.support import UNIT_SQUARE, assert_mean_and_std, uniform
 
+pytestmark = pytest.mark.both_layouts
+
 
 def test_surrogates_are_compared_on_the_same_runs(api):
     study = api.create(surrogate={"kind": "bsvr"}, initial_size=6)

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from service import limits
-from tests.support import UNIT_SQUARE
+from tests.support import UNIT_SQUARE, Api
 
 
 @pytest.mark.parametrize("content_type", [None, "text/plain", "application/x-www-form-urlencoded"])
@@ -88,15 +88,15 @@ def damaged(data, node):
 
 
 @pytest.fixture(scope="module")
-def abused(api):
-    study = api.create(initial_size=5)
+def abused(server):
+    study = Api(server.url).create(initial_size=5)
     study.tell_design(8, lambda x1, x2: x1)
     return study
 
 
 @settings(max_examples=400)
 @given(st.sampled_from(list(BODIES)), st.data())
-def test_no_damaged_body_breaks_the_server_or_a_job(api, abused, route, data):
+def test_no_damaged_body_breaks_the_server_or_a_job(abused, route, data):
     body = json.dumps(damaged(data, BODIES[route]))
-    api.call("POST", abused.path + route if route else "/v1/studies", body, [200, 201, 400, 404, 422])
+    abused.api.call("POST", abused.path + route if route else "/v1/studies", body, [200, 201, 400, 404, 422])
     assert abused.get()["job_errors"] == {}

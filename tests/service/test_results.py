@@ -1,8 +1,11 @@
 import numpy as np
 import pytest
 
+from benchmarks.stack import wait_until
 from service.schemas.results import PredictReport
-from tests.support import UNIT_SQUARE, latin_hypercube, wait_until
+from tests.support import UNIT_SQUARE, latin_hypercube
+
+pytestmark = pytest.mark.both_layouts
 
 
 def wave(x1, x2):

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -17,6 +19,9 @@ def test_the_migrations_build_the_tables_that_the_code_uses(db):
 
 def test_commits_wait_for_the_disk_and_keys_are_enforced(db):
     with db.read() as tx:
+        if not db.is_sqlite:
+            assert tx.exec_driver_sql("SHOW synchronous_commit").scalar() == "on"
+            return
         settings = [
             tx.exec_driver_sql(f"PRAGMA {name}").scalar() for name in ("journal_mode", "synchronous", "foreign_keys")
         ]
@@ -28,6 +33,19 @@ def test_a_database_from_a_newer_release_is_left_alone(db):
         tx.exec_driver_sql("UPDATE alembic_version SET version_num = '9999'")
     with pytest.raises(MigrationError, match="newer"):
         migrate(db)
+
+
+def test_replicas_that_start_together_migrate_in_turn(database_url):
+    script = "import sys; from service.store import database, migration; print(flush=True); input()\n"
+    script += "migration.migrate(database.Database(sys.argv[1]))"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    replicas = [subprocess.Popen([sys.executable, "-c", script, database_url], **pipes) for _ in range(3)]
+    for replica in replicas:
+        replica.stdout.readline()
+    for replica in replicas:
+        replica.stdin.write(b"\n")
+        replica.stdin.flush()
+    assert [replica.wait(60) for replica in replicas] == [0, 0, 0]
 
 
 def test_a_folder_on_a_network_filesystem_is_refused():

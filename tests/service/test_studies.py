@@ -1,6 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.support import UNIT_SQUARE, normal, uniform
+
+pytestmark = pytest.mark.both_layouts
 
 VALID = {"inputs": UNIT_SQUARE, "outputs": [{"name": "y"}]}
 LOGNORMAL = {"name": "E", "distribution": "lognormal"}
@@ -13,6 +17,14 @@ def test_creating_again_is_harmless_but_another_definition_is_refused(api):
     problem = api.call("POST", "/v1/studies", definition | {"budget": 60}, 409)
     assert problem["code"] == "study_exists"
     assert "budget" in problem["detail"]
+
+
+def test_simultaneous_creates_make_one_study(api):
+    def create(_):
+        return api.http.post("/v1/studies", json=VALID | {"name": "crowded"}).status_code
+
+    with ThreadPoolExecutor(12) as tasks:
+        assert sorted(tasks.map(create, range(12))) == [200] * 11 + [201]
 
 
 def test_a_recreated_study_takes_no_result_and_no_model_from_the_old_one(api):

@@ -6,6 +6,8 @@ import pytest
 
 from tests.support import assert_mean_and_std, uniform
 
+pytestmark = pytest.mark.both_layouts
+
 POINT = {"x1": 0.25, "x2": 0.5}
 
 
@@ -104,6 +106,12 @@ def test_an_extreme_run_is_named_and_can_be_withdrawn(api):
     assert_mean_and_std(study, 0.5, 0.288675)
     assert api.call("GET", f"{study.path}/runs?status=withdrawn")["runs"][0]["outputs"] == {"y": 1e30}
     assert study.ask()
+
+
+def test_more_runs_than_a_worker_could_hold_are_refused(api):
+    study = api.create(outputs=[{"name": "y", "size": 100_000}])
+    problem = study.tell(*[{"inputs": POINT, "failed": True}] * 1000, status=413)
+    assert (problem["code"], "999" in problem["detail"]) == ("too_many_runs", True)
 
 
 def test_tell_is_never_refused_for_budget(api):

@@ -53,7 +53,7 @@ def test_many_tells_become_one_job(context, db, woken):
     assert ask(context, "s", AskRequest(), patient=True) is None
     for count in (1, 2, 3):
         tell_runs(context, count)
-    assert run_job(db, woken[0]) is False
+    assert run_job(db, woken[0]) == []
     assert [claim(db, job) for job in woken] == [None] * 4
     assert ask(context, "s", AskRequest(), patient=True).runs
 
@@ -85,7 +85,7 @@ def test_a_stale_worker_cannot_overwrite_a_newer_result(context, db, woken):
     let_time_pass(db)
     run_job(db, woken[0])
     with db.write() as tx:
-        assert jobs.finish(tx, stale, stale.wanted, b"stale") is None
+        assert jobs.finish(tx, stale, stale.wanted, b"stale") is False
     assert b"kurtosis" in fetch(context, MOMENTS)
 
 
@@ -104,7 +104,7 @@ def test_a_job_that_keeps_dying_is_reported_until_a_retry(context, db, woken):
         let_time_pass(db)
     assert claim(db, woken[0]) is None
     sweep(context)
-    with pytest.raises(Conflict, match="process died"):
+    with pytest.raises(Conflict, match="kept dying"):
         fetch(context, MOMENTS)
     assert "moments" in lifecycle.read(context, "s").job_errors
     lifecycle.retry(context, "s")
@@ -117,12 +117,24 @@ def test_when_proposing_keeps_failing_the_design_continues(context, db, woken):
     with db.write() as tx:
         studies.update(tx, studies.lock(tx, "s"), tunings={"y": {"damaged": True}})
     assert ask(context, "s", AskRequest(), patient=True) is None
-    assert [run_job(db, woken[0]) for _ in range(4)] == [True, True, True, False]
+    assert [run_job(db, woken[0]) for _ in range(4)] == [woken[:1], woken[:1], [], []]
     assert "KeyError" in lifecycle.read(context, "s").job_errors["propose"]
     assert ask(context, "s", AskRequest(), patient=True).runs
+
+
+def test_a_study_computes_one_result_at_a_time_beside_its_proposals(context, db, woken):
+    for kind in ("moments", "sobol"):
+        fetch(context, Order("s", kind))
+    ask(context, "s", AskRequest(), patient=True)
+    moments, sobol, proposal = woken
+    assert claim(db, moments)
+    assert claim(db, sobol) is None
+    assert claim(db, proposal)
+    let_time_pass(db)
+    assert run_job(db, moments) == [sobol]
 
 
 def test_a_job_of_a_deleted_study_ends_quietly(context, db, woken):
     fetch(context, MOMENTS)
     lifecycle.delete(context, "s")
-    assert run_job(db, woken[0]) is False
+    assert run_job(db, woken[0]) == []

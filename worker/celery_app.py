@@ -1,0 +1,44 @@
+"""The production way to run jobs: a Celery worker."""
+
+import logging
+import os
+from functools import cache
+from typing import Any
+
+from celery import signals
+
+from service.store.jobs import JobRef
+from worker.broker import TASK, Publisher, celery_for
+from worker.jobs import run_in_worker
+from worker.settings import WorkerSettings
+from worker.warm_up import warm_up
+
+log = logging.getLogger(__name__)
+
+
+def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> None:
+    """Until SIGTERM or Ctrl-C, after which running jobs are finished."""
+    app = celery_for(
+        broker_url,
+        task_acks_late=True,
+        worker_prefetch_multiplier=1,
+        task_time_limit=settings.job_seconds + 60,  # the job ends itself first, and records why
+        # The job rows own retries. Restoring messages would add nothing, and ends the worker if Redis is down then.
+        broker_transport_options={"ack_emulation": False, "socket_keepalive": True},
+        broker_connection_retry_on_startup=True,
+        broker_connection_max_retries=None,
+        worker_cancel_long_running_tasks_on_connection_loss=False,
+        worker_redirect_stdouts=False,
+    )
+    publisher = cache(lambda: Publisher(broker_url))  # made in the child: a thread does not survive a fork
+
+    @app.task(name=TASK)  # type: ignore[untyped-decorator]
+    def job(*reference: Any) -> None:
+        for due in run_in_worker(settings.database_url, JobRef(*reference), settings.job_seconds):
+            publisher().wake(due)
+
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # else Celery replaces the handlers
+    warm_up()  # before the fork, so that the children share the compiled code
+    options = [f"--concurrency={processes}", f"--hostname={os.getpid()}@%h", "--without-mingle", "--without-gossip"]
+    log.info("the worker is starting", extra={"processes": processes})
+    app.start(["--quiet", "worker", *options, "--without-heartbeat"])

@@ -2,10 +2,12 @@
 
 import logging
 import os
+import socket
 from functools import cache
 from typing import Any
 
 from celery import signals
+from celery.concurrency.prefork import TaskPool
 
 from service.store.jobs import JobRef
 from worker.broker import TASK, Publisher, celery_for
@@ -14,6 +16,12 @@ from worker.settings import WorkerSettings
 from worker.warm_up import warm_up
 
 log = logging.getLogger(__name__)
+
+
+class _Processes(TaskPool):  # type: ignore[misc]
+    def did_start_ok(self) -> bool:
+        """Celery gives up if a child dies just after the start. The parent has loaded everything, so replace it."""
+        return True
 
 
 def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> None:
@@ -39,6 +47,9 @@ def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> Non
 
     signals.setup_logging.connect(lambda **_: None, weak=False)  # else Celery replaces the handlers
     warm_up()  # before the fork, so that the children share the compiled code
-    options = [f"--concurrency={processes}", f"--hostname={os.getpid()}@%h", "--without-mingle", "--without-gossip"]
     log.info("the worker is starting", extra={"processes": processes})
-    app.start(["--quiet", "worker", *options, "--without-heartbeat"])
+    alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
+    name = f"{os.getpid()}@{socket.gethostname()}"
+    worker = app.Worker(hostname=name, pool_cls=_Processes, concurrency=processes, quiet=True, **alone)
+    worker.start()
+    raise SystemExit(worker.exitcode)

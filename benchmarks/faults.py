@@ -2,8 +2,8 @@
 
 import argparse
 import math
+import os
 import random
-import subprocess
 import tempfile
 import threading
 import time
@@ -109,16 +109,17 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("layout", choices=["production", "embedded"])
     parser.add_argument("--faults", type=int, default=100)
+    parser.add_argument("--log", type=argparse.FileType("a"), default=os.devnull, help="file for the processes' logs")
     arguments = parser.parse_args()
     with ExitStack() as running:
         if arguments.layout == "production":
             postgres = Postgres()
             running.callback(postgres.stop)
-            stack = Stack(postgres, apis=2, workers=2, log=subprocess.DEVNULL)
+            stack = Stack(postgres, apis=2, workers=2, log=arguments.log)
             running.callback(stack.stop)
             urls, faults = [api.url for api in stack.apis], production_faults(stack)
         else:
-            server = Server("--data", running.enter_context(tempfile.TemporaryDirectory()), log=subprocess.DEVNULL)
+            server = Server("--data", running.enter_context(tempfile.TemporaryDirectory()), log=arguments.log)
             running.callback(server.stop)
             urls, faults = [server.url], embedded_faults(server)
         print("Every promise held:", dict(run_trial(urls, faults, arguments.faults)))

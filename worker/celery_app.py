@@ -3,11 +3,13 @@
 import logging
 import os
 import socket
+import sys
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
+import psutil
 from celery import signals
-from celery.concurrency.prefork import TaskPool
 
 from service.store.jobs import JobRef
 from worker.broker import TASK, Publisher, celery_for
@@ -18,17 +20,11 @@ from worker.warm_up import warm_up
 log = logging.getLogger(__name__)
 
 
-class _Processes(TaskPool):  # type: ignore[misc]
-    def did_start_ok(self) -> bool:
-        """Celery gives up if a child dies just after the start. The parent has loaded everything, so replace it."""
-        return True
-
-
 def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> None:
     """Until SIGTERM or Ctrl-C, after which running jobs are finished."""
     app = celery_for(
         broker_url,
-        task_acks_late=True,
+        task_acks_late=True,  # with the next, a busy worker holds no job that an idle one could run
         worker_prefetch_multiplier=1,
         task_time_limit=settings.job_seconds + 60,  # the job ends itself first, and records why
         # The job rows own retries. Restoring messages would add nothing, and ends the worker if Redis is down then.
@@ -50,6 +46,12 @@ def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> Non
     log.info("the worker is starting", extra={"processes": processes})
     alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
     name = f"{os.getpid()}@{socket.gethostname()}"
-    worker = app.Worker(hostname=name, pool_cls=_Processes, concurrency=processes, quiet=True, **alone)
+    worker = app.Worker(hostname=name, pool_cls="prefork", concurrency=processes, quiet=True, **alone)
     worker.start()
-    raise SystemExit(worker.exitcode)
+    if worker.exitcode:
+        # Celery gives up when, say, a child dies while it reconnects. All state is in the database, so start afresh.
+        log.error("Celery stopped on an error, and the worker is starting again")
+        for child in psutil.Process().children():
+            with suppress(psutil.NoSuchProcess):
+                child.kill()
+        os.execv(sys.executable, sys.orig_argv)

@@ -4,6 +4,7 @@ import logging
 import os
 import socket
 import sys
+import threading
 from contextlib import suppress
 from functools import cache
 from typing import Any
@@ -42,13 +43,15 @@ def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> Non
             publisher().wake(due)
 
     signals.setup_logging.connect(lambda **_: None, weak=False)  # else Celery replaces the handlers
+    asked_to_stop = threading.Event()
+    signals.worker_shutting_down.connect(lambda **_: asked_to_stop.set(), weak=False)
     warm_up()  # before the fork, so that the children share the compiled code
     log.info("the worker is starting", extra={"processes": processes})
     alone = {"without_mingle": True, "without_gossip": True, "without_heartbeat": True}
     name = f"{os.getpid()}@{socket.gethostname()}"
     worker = app.Worker(hostname=name, pool_cls="prefork", concurrency=processes, quiet=True, **alone)
     worker.start()
-    if worker.exitcode:
+    if not asked_to_stop.is_set():
         # Celery gives up when, say, a child dies while it reconnects. All state is in the database, so start afresh.
         log.error("Celery stopped on an error, and the worker is starting again")
         for child in psutil.Process().children():

@@ -1,7 +1,6 @@
 """`pce` against OpenTURNS' LARS: accuracy of the defaults on the same runs, and speed on the same basis."""
 
 import argparse
-import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -12,25 +11,13 @@ from scipy.stats import gmean, zscore
 
 from benchmarks.cases import Case, reference_cases
 from benchmarks.harness import latin_hypercube, print_table, relative_mse, sobol_points, timed
+from benchmarks.peers import adaptive_lars, openturns_lars
 from core.arrays import Array
-from core.inputs.space import InputSpace
 from core.pce.basis import Basis
 from core.pce.recipes import Candidates, Variant
 from core.pce.spec import PceSpec
 from core.pce.terms import hyperbolic_terms
 from core.surrogate.output import OutputModel
-
-
-def openturns_lars(space: InputSpace, z: Array, y: Array, degree: int, q: float) -> ot.FunctionalChaosResult:
-    """With corrected leave-one-out, on standardised inputs: Legendre or Hermite polynomials."""
-    laws = [ot.Normal() if m.normal_coordinate else ot.Uniform(-math.sqrt(3), math.sqrt(3)) for m in space.marginals]
-    order = ot.LinearEnumerateFunction(len(laws)) if q == 1 else ot.HyperbolicAnisotropicEnumerateFunction(len(laws), q)
-    basis = ot.OrthogonalProductPolynomialFactory(list(map(ot.UniVariateDistributionPolynomialFactory, laws)), order)
-    size = len(hyperbolic_terms(len(laws), degree, q, 10**5))
-    lars = ot.LeastSquaresStrategy(ot.LeastSquaresMetaModelSelectionFactory(ot.LARS(), ot.CorrectedLeaveOneOut()))
-    chaos = ot.FunctionalChaosAlgorithm(z, y[:, None], ot.JointDistribution(laws), ot.FixedStrategy(basis, size), lars)
-    chaos.run()
-    return chaos.getResult()
 
 
 def sample(case: Case, seed: int, log2_test: int) -> tuple[Array, Array, Array, Array]:
@@ -39,17 +26,15 @@ def sample(case: Case, seed: int, log2_test: int) -> tuple[Array, Array, Array, 
 
 
 def accuracy(cases: dict[str, Case], seeds: int) -> Iterator[list[Any]]:
-    """OpenTURNS takes the degree with its best leave-one-out error, up to 4,000 terms."""
     gains = []
     for name, case in cases.items():
         space, rows = case.space, []
-        q = 1 if space.dimension <= 15 else 0.5
-        degrees = [p for p in (2, 3, 4, 6, 8, 11, 14) if hyperbolic_terms(space.dimension, p, q, 4000)]
         for seed in range(seeds):
             z, y, test, true = sample(case, seed, 13)
             seconds, model = timed(OutputModel.fit, PceSpec(kind="pce"), space, z, y, seed)
-            peer = min((openturns_lars(space, z, y, p, q) for p in degrees), key=lambda fit: min(fit.getErrorHistory()))
-            errors = (relative_mse(np.ravel(found), true) for found in (model.mean(test), peer.getMetaModel()(test)))
+            errors = (
+                relative_mse(np.ravel(found), true) for found in (model.mean(test), adaptive_lars(space, z, y)(test))
+            )
             rows.append([*errors, seconds])
         ours, theirs, seconds = np.median(rows, axis=0)
         gains.append(min(theirs / ours, 1000.0))

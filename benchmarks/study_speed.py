@@ -2,16 +2,13 @@
 
 import argparse
 import json
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
 from benchmarks.harness import latin_hypercube, print_table, relative_mse, service, sobol_points, space_of, timed
+from benchmarks.peers import scikit_learn
 from core.arrays import Array
 from emulant import Client, Study
 from emulant.problems import PROBLEMS, Problem
@@ -19,12 +16,11 @@ from emulant.problems import PROBLEMS, Problem
 
 def scikit_learn_loop(problem: Problem, seed: int) -> Callable[[Array], Array]:
     """The same initial size, and the largest variance among 10,000 candidates. It computes no moments."""
-    space, d = space_of(problem.inputs), problem.dimension
+    space = space_of(problem.inputs)
     x, pool = latin_hypercube(space, problem.initial_size, seed), latin_hypercube(space, 10_000, seed + 1000)
     centre, spread = pool.mean(axis=0), pool.std(axis=0)
-    kernel = ConstantKernel() * RBF(np.full(d, 0.3 * np.sqrt(d))) + WhiteKernel(1e-3, (1e-10, 1))
     while True:
-        model = GaussianProcessRegressor(kernel, normalize_y=True).fit((x - centre) / spread, problem.function(x.T))
+        model = scikit_learn((x - centre) / spread, problem.function(x.T))
         if len(x) == problem.budget:
             return lambda points, model=model: model.predict((points - centre) / spread)
         best = model.predict((pool - centre) / spread, return_std=True)[1].argmax()
@@ -58,7 +54,6 @@ if __name__ == "__main__":
     paper = {"surrogate": {"kind": "bsvr"}, "sampling": {"criterion": "amse"}}
     parser.add_argument("--study", type=json.loads, default=paper, help="JSON options of each study")
     arguments = parser.parse_args()
-    warnings.simplefilter("ignore", ConvergenceWarning)
     with service() as server:
         headings = ["Problem", "emulant (s)", "scikit-learn (s)", "Ratio", "emulant's error", "scikit-learn's error"]
         print_table(headings, compare(server, arguments.problems, arguments.seeds, arguments.study))

@@ -13,6 +13,7 @@ from emulant.transport import Transport
 from emulant.values import Ask, Counts, Distribution, Json, Moments, Prediction, Run, Sobol
 
 Entry = TypeVar("Entry")
+Noise = Literal["include", "exclude"]
 
 DEFAULT_URL = "http://127.0.0.1:8000"
 
@@ -136,12 +137,12 @@ class Study:
     def runs(self, status: str | None = None) -> list[Run]:
         return [Run.from_json(run) for run in _all_pages(self._transport, f"{self._path}/runs", "runs", status=status)]
 
-    def moments(self) -> dict[str, Moments]:
+    def moments(self, *, noise: Noise | None = None) -> dict[str, Moments]:
         """By output. One with too few runs is left out, here as in the other results."""
-        return _by_output(self._result("GET", "/moments"), Moments.from_json)
+        return _by_output(self._result("GET", "/moments", noise=noise), Moments.from_json)
 
-    def sobol(self) -> dict[str, Sobol]:
-        return _by_output(self._result("GET", "/sobol"), Sobol.from_json)
+    def sobol(self, *, noise: Noise | None = None) -> dict[str, Sobol]:
+        return _by_output(self._result("GET", "/sobol", noise=noise), Sobol.from_json)
 
     def distribution(
         self,
@@ -150,11 +151,18 @@ class Study:
         quantiles: Sequence[float] | None = None,
         index: int | None = None,
         reduce: Literal["max", "min"] | None = None,
+        noise: Noise | None = None,
     ) -> Distribution:
         """A field needs `index` or `reduce`."""
         levels = None if quantiles is None else ",".join(map(str, quantiles))
-        report = self._result("GET", "/distribution", output=output, quantile=levels, index=index, reduce=reduce)
+        report = self._result(
+            "GET", "/distribution", output=output, quantile=levels, index=index, reduce=reduce, noise=noise
+        )
         return Distribution.from_json(report)
+
+    def history(self) -> list[Json]:
+        """The moments and the model's error against the number of runs."""
+        return self._result("GET", "/history")["history"]
 
     def model(self) -> dict[str, Json]:
         return _by_output(self._result("GET", "/model"), dict)

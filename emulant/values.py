@@ -5,6 +5,8 @@ from typing import Any, Self
 
 Json = dict[str, Any]
 
+MOMENTS = ("mean", "std", "skewness", "kurtosis")
+
 
 @dataclass(frozen=True)
 class _Value:
@@ -29,7 +31,7 @@ class Ask:
     runs: list[Run]
     done: bool
     reason: str | None
-    """Why there are no runs: `budget`, `pending` or `failing`."""
+    """Why there are no runs: `budget`, `converged`, `pending` or `failing`."""
 
 
 @dataclass(frozen=True)
@@ -56,10 +58,12 @@ class Moments:
     skewness: Estimate
     kurtosis: Estimate
     """3 for a normal law."""
+    noise_std: Any
 
     @classmethod
     def from_json(cls, reply: Json) -> Self:
-        return cls(*(Estimate.from_json(reply[moment.name]) for moment in fields(cls)))
+        mean, std, skewness, kurtosis = (Estimate.from_json(reply[name]) for name in MOMENTS)
+        return cls(mean, std, skewness, kurtosis, reply["noise_std"])
 
 
 @dataclass(frozen=True)

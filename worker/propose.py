@@ -17,6 +17,7 @@ from service.store.jobs import Claim, JobRef
 from service.store.packing import pack
 from service.store.studies import Study
 from worker.outcome import Outcome
+from worker.stopping import verdict
 
 _MOST_SPARE = 32
 """Beyond the demand, the queue holds a point for each solver at work, up to this many."""
@@ -28,21 +29,23 @@ def propose(db: Database, job: JobRef, claim: Claim) -> Outcome:
         data, counts, tunings = Dataset.load(tx, study), runs.counts(tx, study), studies.tunings(tx, study)
     definition = study.definition
     count = counts.room(definition.budget, study.demand + min(counts.pending, _MOST_SPARE))
-    leading = {name: y for name, y in data.fittable().items() if name in definition.leading_outputs}
+    leaders = definition.sampling.outputs or definition.default_leaders
+    leading = {name: y for name, y in data.fittable().items() if name in leaders}
+    checked = verdict(study, data)
 
     queue: Array | None = None
-    if not count:
+    if not count or checked.converged:
         queue = data.z[:0]
     elif leading and isinstance(definition.sampling, Criterion) and len(data.z) + count <= MOST_POINTS:
         sampler = _sampler(study.id, definition.model_dump_json())
-        queue, tunings = sampler.propose(data.z, leading, count, tunings)
+        queue, tunings = sampler.propose(data.z, leading, count, tunings, data.failed)
 
     def store(tx: Connection, now: Study) -> None:
         content = None
         if queue is not None:
             since = runs.points_after(tx, now, study.last_number) if now.last_number > study.last_number else queue[:0]
             content = pack(definition.space.restore(_without_nearest(queue, since, definition.space)))
-        studies.update(tx, now, queue=content, tunings=tunings)
+        studies.update(tx, now, queue=content, tunings=tunings, **checked._asdict())
 
     return Outcome(claim.wanted, None, store)
 

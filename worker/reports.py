@@ -2,18 +2,20 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from core.analysis.distribution import distribution
 from core.analysis.estimates import Estimates
+from core.analysis.failures import failing_probability
 from core.analysis.moments import moments
 from core.analysis.quantity import Quantity
 from core.analysis.sobol import sobol_indices
 from core.surrogate.description import describe
-from core.surrogate.output import OutputModel
+from core.surrogate.output import MOST_RUNS, OutputModel
 from core.surrogate.storage import Models
 from service.schemas import results
 from service.schemas.definition import Output
@@ -25,6 +27,8 @@ from worker.warnings import warnings_for
 
 Entry = TypeVar("Entry")
 
+_HISTORY_GROWTH = 1.35
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -32,6 +36,11 @@ class Fit:
     data: Dataset
     models: Models
     query: str  # as JSON
+    earlier: bytes  # the last result of the same query, if any
+
+    @property
+    def noisy(self) -> bool:
+        return json.loads(self.query).get("noise") != "exclude"
 
     @property
     def seed(self) -> int:
@@ -40,15 +49,20 @@ class Fit:
     def header(self) -> dict[str, Any]:
         """The fields of every report."""
         origin = results.Provenance(software=VERSION, seed=self.seed, hash=self.data.hash(), version=self.study.version)
-        return {
-            "runs": len(self.data.completed()),
-            "warnings": warnings_for(self.data, self.models),
-            "provenance": origin,
-        }
+        data, region = self.data, None
+        if np.nansum(data.failed):
+            region = _estimate(failing_probability(data.definition.space, data.z, data.failed, self.seed), 0)
+        warnings = warnings_for(data, self.models, region)
+        return {"runs": len(data.completed()), "warnings": warnings, "failing_region": region, "provenance": origin}
 
     def by_output(self, entry: Callable[[Output, OutputModel], Entry]) -> dict[str, Entry | None]:
         outputs = self.study.definition.outputs
         return {o.name: entry(o, self.models[o.name]) if o.name in self.models else None for o in outputs}
+
+
+def fit_models(data: Dataset) -> Models:
+    spec, space, seed = data.definition.surrogate, data.definition.space, data.definition.seed
+    return {name: OutputModel.fit(spec, space, data.z, y, seed) for name, y in data.fittable().items()}
 
 
 def _estimate(estimates: Estimates, *index: int | slice) -> results.Estimate:
@@ -60,18 +74,46 @@ def _positions(output: Output) -> int | slice:
     return slice(output.size) if output.size else 0
 
 
-def _moments_report(fit: Fit) -> results.Report:
-    def entry(output: Output, model: OutputModel) -> results.Moments:
-        estimates = moments(model, fit.seed)
-        mean, std, skewness, kurtosis = (_estimate(estimates, row, _positions(output)) for row in range(4))
-        return results.Moments(runs=len(model.rows), mean=mean, std=std, skewness=skewness, kurtosis=kurtosis)
+def _noise_std(output: Output, model: OutputModel) -> Any:
+    return output.shaped(model.noise_std()).tolist()
 
-    return results.MomentsReport(**fit.header(), outputs=fit.by_output(entry))
+
+def _moments(fit: Fit, output: Output, model: OutputModel) -> results.Moments:
+    estimates = moments(model, fit.seed, fit.noisy)
+    mean, std, skewness, kurtosis = (_estimate(estimates, row, _positions(output)) for row in range(4))
+    runs, noise_std = fit.data.runs_with(output.name), _noise_std(output, model)
+    return results.Moments(runs=runs, mean=mean, std=std, skewness=skewness, kurtosis=kurtosis, noise_std=noise_std)
+
+
+def _moments_report(fit: Fit) -> results.Report:
+    return results.MomentsReport(**fit.header(), outputs=fit.by_output(partial(_moments, fit)))
+
+
+def _history_report(fit: Fit) -> results.Report:
+    """The steps lie at fixed counts of runs, so a study that has grown keeps those that it had."""
+    known = results.HistoryReport.model_validate_json(fit.earlier).history if fit.earlier else []
+    by_hash, total = {step.hash: step for step in known}, len(fit.data.completed())
+
+    def step(count: int) -> results.HistoryStep:
+        data = fit.data.first(count)
+        if found := by_hash.get(data.hash()):
+            return found
+        then = replace(fit, data=data, models=fit.models if count == total else fit_models(data))
+        outputs = then.by_output(
+            lambda output, model: results.HistoryEntry(
+                **dict(_moments(then, output, model)), relative_mse=model.relative_mse
+            )
+        )
+        return results.HistoryStep(runs=count, hash=data.hash(), outputs=outputs)
+
+    ladder = (round(max(fit.data.fewest_runs, 8) * _HISTORY_GROWTH**power) for power in range(50))
+    counts = [count for count in ladder if count < min(total, MOST_RUNS)] + [total]
+    return results.HistoryReport(**fit.header(), history=[step(count) for count in counts])
 
 
 def _sobol_report(fit: Fit) -> results.Report:
     def entry(output: Output, model: OutputModel) -> results.Sobol:
-        indices, names = sobol_indices(model, fit.seed), fit.study.definition.input_names
+        indices, names = sobol_indices(model, fit.seed, fit.noisy), fit.study.definition.input_names
 
         def at(positions: int | slice) -> dict[str, Any]:
             return {
@@ -87,7 +129,7 @@ def _sobol_report(fit: Fit) -> results.Report:
 def _distribution_report(fit: Fit) -> results.Report:
     query = results.DistributionQuery(**json.loads(fit.query))
     assert query.output
-    quantity = Quantity(fit.models[query.output], query.index or 0, query.reduce)
+    quantity = Quantity(fit.models[query.output], query.index or 0, query.reduce, fit.noisy)
     found = distribution(quantity, np.array(query.quantile), fit.study.definition.output(query.output).bounds, fit.seed)
     return results.DistributionReport(
         **fit.header(),
@@ -110,7 +152,13 @@ def _model_report(fit: Fit) -> results.Report:
                 predicted = actual - scale * residuals
                 held_out = results.HeldOut(ids=ids, actual=actual[:, 0].tolist(), predicted=predicted[:, 0].tolist())
         described = describe(model, fit.study.definition.surrogate.kind)
-        return results.ModelSummary(runs=len(ids), relative_mse=model.relative_mse, held_out=held_out, **described)
+        return results.ModelSummary(
+            runs=fit.data.runs_with(output.name),
+            noise_std=_noise_std(output, model),
+            relative_mse=model.relative_mse,
+            held_out=held_out,
+            **described,
+        )
 
     return results.ModelReport(**fit.header(), outputs=fit.by_output(entry))
 
@@ -119,5 +167,6 @@ REPORTS: dict[str, Callable[[Fit], results.Report]] = {
     "moments": _moments_report,
     "sobol": _sobol_report,
     "distribution": _distribution_report,
+    "history": _history_report,
     jobs.MODEL: _model_report,
 }

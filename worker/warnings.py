@@ -4,8 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from core.surrogate.output import OutputModel
+from core.surrogate.output import MOST_RUNS, OutputModel
 from core.surrogate.storage import Models
+from service.schemas.results import Estimate
 from service.store.dataset import Dataset
 
 POOR_RELATIVE_MSE = 0.05
@@ -13,12 +14,17 @@ _EXTREME_SPREADS = 100
 """From the median, in units of the range of the middle 70% of the values."""
 
 
-def warnings_for(data: Dataset, models: Models) -> list[str]:
+def warnings_for(data: Dataset, models: Models, failing_region: Estimate | None) -> list[str]:
     found = [
         f"output {name!r} {warning}" for name in data.outputs for warning in _of_output(data, name, models.get(name))
     ]
     if data.unusable_ids:
         found.append(f"no model can use the inputs of {_runs(data.unusable_ids)}; GET /runs says why")
+    if failing_region and isinstance(share := failing_region.value, float) and share >= 0.001:
+        found.append(
+            f"runs fail in a region that holds about {share:.1%} of the input probability, and the results "
+            "extrapolate into it; GET /runs?status=failed lists them"
+        )
     return found
 
 
@@ -27,11 +33,16 @@ def _of_output(data: Dataset, name: str, model: OutputModel | None) -> Iterator[
     if model is None:
         yield f"has a value in {told} runs, and a model needs {data.fewest_runs}; tell more"
         return
-    if len(model.rows) < told:
+    if len(model.rows) == MOST_RUNS < told:
         yield f"was fitted to a random {len(model.rows)} of its {told} runs"
     if model.scaling.scale == 0:
         yield "has the same value in every run, so its variance is zero; check that the solver reads its inputs"
-    if model.relative_mse > POOR_RELATIVE_MSE:
+    if model.noise_share > POOR_RELATIVE_MSE:
+        yield (
+            f"is noisy, or varies on a finer scale than the runs resolve, by about {model.noise_share:.0%} of its "
+            "variance. If the solver is deterministic, the model is too poor to trust: add runs"
+        )
+    if model.relative_mse - model.noise_share > POOR_RELATIVE_MSE:
         yield (
             f"has a model too poor to trust: its error is about {model.relative_mse:.0%} of the variance. "
             "Rely on the intervals rather than the values, and add runs"

@@ -40,12 +40,16 @@ class Reach(NamedTuple):
 
 
 def surrogate_reach(
-    model: OutputModel, z: Array, statistic: Callable[[Array], Array], rng: np.random.Generator
+    model: OutputModel,
+    z: Array,
+    statistic: Callable[[Array], Array],
+    rng: np.random.Generator,
+    noise: Array | None = None,
 ) -> Reach:
     """`statistic` takes standardised values at `z`, shape (m, positions)."""
-    mean = model.components.predict(z)
+    mean = model.values(z, noise)
     count = int(np.clip(2**23 // mean.size, 24, 200))
-    changes = np.array([statistic(mean + error) for error in model.deviations(z, count, rng)]) - statistic(mean)
+    changes = np.array([statistic(mean + error) for error in model.deviations(z, count, rng, noise)]) - statistic(mean)
     freedom = min(max(len(model.rows) - model.space.dimension - 2, 2), count - 1)
     reach = _TUNING_ALLOWANCE * stdtrit(freedom, 0.975) * changes.std(axis=0)
     bias = _TUNING_ALLOWANCE**2 * changes.mean(axis=0)
@@ -53,9 +57,9 @@ def surrogate_reach(
 
 
 def scramble_error(by_scramble: Sequence[Array] | Array) -> Array:
-    """Half the width of the interval for the mean over independent scrambles."""
+    """Half the width of the interval for the mean over independent scrambles, whose errors have heavy tails."""
     count = len(by_scramble)
-    return stdtrit(count - 1, 0.975) * np.std(by_scramble, axis=0, ddof=1) / math.sqrt(count)
+    return stdtrit(count - 1, 0.995) * np.std(by_scramble, axis=0, ddof=1) / math.sqrt(count)
 
 
 def affordable_log2(nanoseconds_each: float, seconds: float, least: int, most: int) -> int:

@@ -12,16 +12,19 @@ from core.surrogate.output import OutputModel
 _LEAST = np.array([[-np.inf], [0], [-np.inf], [1]])
 
 
-def moments(model: OutputModel, seed: int) -> Estimates:
-    """Each array has shape (4, positions). Kurtosis is 3 for a normal law."""
+def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
+    """Each array has shape (4, positions). Kurtosis is 3 for a normal law. `noisy` includes the noise."""
+    noisy = noisy and model.is_noisy
     rng = generator(seed, Stream.DRAWS)
     rule = sobol_rule(model.space, 12 if model.size <= 8 else 9, rng)
     centre = rule.weights @ model.components.predict(rule.z)
-    reach = surrogate_reach(model, rule.z, lambda values: weighted_moments(values, rule.weights, centre), rng)
+    reach = surrogate_reach(
+        model, rule.z, lambda values: weighted_moments(values, rule.weights, centre), rng, rule.noise if noisy else None
+    )
 
     most = affordable_log2(model.cost + 30 * model.space.dimension, 0.5, 9, 17)
     for log2_points in range(max(most - 4, 9 + (most - 9) % 2), most + 1, 2):
-        value, error = _integrate(model, log2_points, centre, seed)
+        value, error = _integrate(model, log2_points, centre, seed, noisy)
         if np.mean(error > np.maximum(np.maximum(*reach), 1e-5)) < 0.1:  # the surrogate's error is the larger
             break
     if expansion := model.components.expansion():
@@ -42,15 +45,16 @@ def weighted_moments(values: Array, weights: Array, centre: Array) -> Array:
     return _from_power_sums(_power_sums(np.ascontiguousarray(values), weights, centre), centre)
 
 
-def _integrate(model: OutputModel, log2_points: int, centre: Array, seed: int) -> tuple[Array, Array]:
+def _integrate(model: OutputModel, log2_points: int, centre: Array, seed: int, noisy: bool) -> tuple[Array, Array]:
     """The moments of the posterior mean, and the half-width of their interval."""
     rng, sums = generator(seed, Stream.INTEGRATION), np.zeros((SCRAMBLES, 4, model.size))
     step = max(BLOCK_VALUES // model.size, 512)
     for total in sums:
         rule = sobol_rule(model.space, log2_points, rng)
         for start in range(0, len(rule.z), step):
-            values = np.ascontiguousarray(model.components.predict(rule.z[start : start + step]))
-            total += _power_sums(values, rule.weights[start : start + step], centre)
+            block = slice(start, start + step)
+            values = model.values(rule.z[block], rule.noise[block] if noisy else None)
+            total += _power_sums(np.ascontiguousarray(values), rule.weights[block], centre)
     error = scramble_error([_from_power_sums(total, centre) for total in sums])
     return _from_power_sums(sums.mean(axis=0), centre), error
 

@@ -15,15 +15,21 @@ from core.surrogate.output import OutputModel
 _DRAW_VALUES = 2**23
 
 
-def sobol_indices(model: OutputModel, seed: int) -> Estimates:
+def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
     """Each array has shape (2, d, positions + 1): first-order, then total; the last column is the whole field's.
 
     The whole field's index is the positions' indices weighted by their variance. NaN where that is zero.
+    `noisy` counts the noise in the variance that is shared out, as a part that no input causes.
     """
     d, rng = model.space.dimension, generator(seed, Stream.DRAWS)
     log2_points = int(np.clip(np.log2(min(2**14, _DRAW_VALUES / model.size) / (d + 2)), 4, 10))
     z = np.vstack(list(_pick_and_freeze(model.space, log2_points, rng)))
-    reach = surrogate_reach(model, z, lambda values: _shares(_variances(np.split(values, d + 2))), rng)
+    noise = noisy * model.components.noise_variance(z[: 2 * 2**log2_points]).mean(axis=0)
+
+    def shares(variances: Array) -> Array:
+        return _shares(np.vstack([variances[:-1], variances[-1] + noise]))
+
+    reach = surrogate_reach(model, z, lambda values: shares(_variances(np.split(values, d + 2))), rng)
 
     if expansion := model.components.expansion():
         variances, error = _exact_variances(expansion, d), np.zeros(1)
@@ -32,9 +38,9 @@ def sobol_indices(model: OutputModel, seed: int) -> Estimates:
         log2_points = affordable_log2((d + 2) * (model.cost + 5 * d), 1.5, 7, 15)
         designs = (_pick_and_freeze(model.space, log2_points, rng) for _ in range(SCRAMBLES))
         scrambles = [_variances(map(model.components.predict, design)) for design in designs]
-        variances, error = np.mean(scrambles, axis=0), scramble_error([_shares(found) for found in scrambles])
+        variances, error = np.mean(scrambles, axis=0), scramble_error([shares(found) for found in scrambles])
 
-    value, lower, upper = reach.around(_shares(variances), error)
+    value, lower, upper = reach.around(shares(variances), error)
     varies = model.scaling.scale * np.append(variances[-1], variances[-1].sum()) > 0
 
     def possible(indices: Array) -> Array:
@@ -42,7 +48,7 @@ def sobol_indices(model: OutputModel, seed: int) -> Estimates:
         return np.where(varies, [np.clip(indices[0], 0, total), total], np.nan)
 
     # The variance that the model leaves unexplained could belong to any one input.
-    return Estimates(value, lower, upper + model.relative_mse).map(possible)
+    return Estimates(value, lower, upper + max(model.relative_mse - model.noise_share, 0)).map(possible)
 
 
 def _pick_and_freeze(space: InputSpace, log2_points: int, rng: np.random.Generator) -> Iterator[Array]:

@@ -28,8 +28,8 @@ class Evidence:
     amplitude: float
     value: float
 
-    def gradient(self) -> Array:
-        """With respect to (ln θ, ln η, ln ε), shape (d + 2,). It holds while the support set stays."""
+    def gradient(self) -> tuple[Array, Array]:
+        """By the kernel's parameters, and by (ln η, ln ε). It holds while the support set stays."""
         nugget, epsilon = self.hyper.nugget, self.hyper.epsilon
         S, beta, n = self.dual.support, self.dual.beta, len(self.z)
         W = dpotri(self.dual.L.T, lower=False)[0].T if len(S) else np.empty((0, 0))
@@ -38,8 +38,8 @@ class Evidence:
         Z = 2 * epsilon + noise_width
         by_nugget = (nugget * np.trace(W) - len(S) + n * noise_width / Z) / 2
         by_epsilon = epsilon * (2 * n / Z - np.abs(beta).sum() / self.amplitude)
-        W *= self.A if np.array_equal(S, np.arange(n)) else self.A[np.ix_(S, S)]
-        return np.append(self.hyper.kernel.log_gradient(self.z[S], W) / 2, [by_nugget, by_epsilon])
+        A = self.A if np.array_equal(S, np.arange(n)) else self.A[np.ix_(S, S)]
+        return self.hyper.kernel.gradient(self.z[S], A, W) / 2, np.array([by_nugget, by_epsilon])
 
 
 def evidence(hyper: Hyperparameters, z: Array, y: Array) -> Evidence:

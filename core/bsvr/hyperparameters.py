@@ -3,15 +3,20 @@
 from dataclasses import dataclass
 from typing import Self
 
-import numpy as np
-
 from core.arrays import Array, Plain
-from core.bsvr.kernel import GaussianKernel
+from core.bsvr.kernel import Kernel
+
+_ROUNDING = 1e-12
+
+
+def least_nugget(runs: int) -> float:
+    """Below this, rounding can make the kernel matrix indefinite."""
+    return 1e-15 * max(runs, 50)
 
 
 @dataclass(frozen=True, eq=False)
 class Hyperparameters:
-    kernel: GaussianKernel
+    kernel: Kernel
     nugget: float  # η = 1/(amplitude·C)
     epsilon: float
 
@@ -19,19 +24,21 @@ class Hyperparameters:
         return self.kernel.matrix(a, b)
 
     def variance(self, z: Array) -> Array:
-        return np.ones(len(z))
+        return self.kernel.diagonal(z)
 
     def gram(self, z: Array) -> Array:
         """R + ηI."""
         A = self.kernel.matrix(z, z)
-        A.flat[:: len(z) + 1] += self.nugget
+        A.flat[:: len(z) + 1] += self.nuggets(z)
         return A
 
+    def nuggets(self, z: Array) -> Array | float:
+        """Under an envelope, rounding grows with the diagonal."""
+        return self.nugget + _ROUNDING * self.kernel.diagonal(z) if self.kernel.enveloped else self.nugget
+
     def saved(self) -> Plain:
-        kernel = {"theta": self.kernel.theta.tolist(), "warp": self.kernel.warp.tolist()}
-        return {**kernel, "nugget": self.nugget, "epsilon": self.epsilon}
+        return {**self.kernel.saved(), "nugget": self.nugget, "epsilon": self.epsilon}
 
     @classmethod
     def load(cls, saved: Plain) -> Self:
-        kernel = GaussianKernel(np.array(saved["theta"]), np.array(saved["warp"]))
-        return cls(kernel, saved["nugget"], saved["epsilon"])
+        return cls(Kernel.load(saved), saved["nugget"], saved["epsilon"])

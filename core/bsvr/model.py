@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import eigh, solve_triangular
 from scipy.linalg.lapack import dtrtri
 
-from core.arrays import Array, Plain, in_blocks
+from core.arrays import Array, Indices, Plain, in_blocks
 from core.bsvr.dual import Dual, factorise, resume_dual, solve_dual
 from core.bsvr.evidence import best_amplitude
 from core.bsvr.hyperparameters import Hyperparameters
@@ -40,40 +40,61 @@ class Bsvr:
         A[:known, :known] = self.A
         A[known:] = self.prior.covariance(z[known:], z)
         A[:known, known:] = A[known:, :known].T
+        A.flat[known * (len(y) + 1) :: len(y) + 1] += self.prior.nuggets(z[known:])
         for n in range(known, len(y)):
-            A[n, n] += self.prior.nugget
             dual = resume_dual(A, y[: n + 1], self.prior.epsilon, dual)
         return Bsvr(self.prior, z, y, A, dual)
 
     @cached_property
-    def amplitude(self) -> float:
+    def _amplitude(self) -> float:
         return best_amplitude(self.dual, len(self.y), self.prior)
 
-    @cached_property
+    def amplitude(self, z: Array) -> Array:
+        return np.full(len(z), self._amplitude)
+
+    def noise_variance(self, z: Array) -> Array:
+        return self.amplitude(z) * self.prior.nugget + self.prior.epsilon**2 / 3
+
+    @property
     def held_out_residuals(self) -> Array:
-        """Exact if no other point enters or leaves the support set when one is left out."""
-        S, beta = self.dual.support, self.dual.beta
-        residuals = self.y - self.predict(self.z)
-        if len(S):
-            inverse_diagonal = np.sum(dtrtri(self.dual.L.T, lower=False)[0] ** 2, axis=1)
-            residuals[S] = beta / inverse_diagonal + self.prior.epsilon * np.sign(beta)
-        return residuals
+        return self._held_out[0]
+
+    @property
+    def held_out_variances(self) -> Array:
+        return self._held_out[1]
+
+    @cached_property
+    def _held_out(self) -> tuple[Array, Array]:
+        """Exact if no other point enters or leaves the support set. Repeats of a point are left out together."""
+        S, beta, tube = self.dual.support, self.dual.beta, self.prior.epsilon * np.sign(self.dual.beta)
+        residuals, variances = self.y - self.predict(self.z), self.noise_variance(self.z)
+        if not len(S):
+            return residuals, variances
+        root = dtrtri(self.dual.L.T, lower=False)[0]  # root·rootᵀ = A⁻¹
+        inverse_diagonal = np.einsum("ij,ij->i", root, root)
+        residuals[S], variances[S] = beta / inverse_diagonal + tube, self._amplitude / inverse_diagonal
+        for group in _repeats(self.z):
+            if len(places := np.flatnonzero(np.isin(S, group))):
+                block = np.linalg.pinv(root[places] @ root[places].T, hermitian=True)
+                prediction = self.y[S[places[0]]] - tube[places[0]] - block[0] @ beta[places]
+                residuals[group], variances[group] = self.y[group] - prediction, self._amplitude * block[0, 0]
+        return residuals, variances
 
     @property
     def cost(self) -> int:
-        return len(self.dual.support) * (12 + self.z.shape[1]) // 8
+        return int(len(self.dual.support) * self.prior.kernel.cost)
 
     def predict(self, z: Array) -> Array:
         return self.prior.kernel.weighted_sum(z, self.z[self.dual.support], self.dual.beta)
 
     def variance(self, z: Array) -> Array:
         explained = in_blocks(lambda block: np.sum(self._whitened(block) ** 2, axis=0), z, len(self.y))
-        return self.amplitude * np.maximum(1 - explained, 0)
+        return self._amplitude * np.maximum(self.prior.variance(z) - explained, 1e-16)
 
     def deviations(self, z: Array, count: int, rng: np.random.Generator) -> Array:
         """A Nyström factor of the posterior covariance, with each point scaled back up to its variance."""
         V = self._whitened(z)
-        variance = np.maximum(1 - np.sum(V**2, axis=0), 1e-16)
+        variance = np.maximum(self.prior.variance(z) - np.sum(V**2, axis=0), 1e-16)
         chance = np.sqrt(variance)
         pivots = rng.choice(len(z), min(_DRAW_RANK, len(z)), replace=False, p=chance / chance.sum())
         cross = self.prior.covariance(z[pivots], z) - V[:, pivots].T @ V
@@ -81,7 +102,7 @@ class Bsvr:
         # A negative eigenvalue shows the size of the rounding error.
         floor = max(-10 * values[0], 1e-9 * values[-1], 1e-16)
         factor = (vectors / np.sqrt(np.maximum(values, floor))).T @ cross
-        factor *= np.sqrt(self.amplitude * variance / np.maximum(np.sum(factor**2, axis=0), 1e-200))
+        factor *= np.sqrt(self._amplitude * variance / np.maximum(np.sum(factor**2, axis=0), 1e-200))
         return rng.standard_normal((count, len(pivots))) @ factor
 
     def _whitened(self, z: Array) -> Array:
@@ -90,25 +111,37 @@ class Bsvr:
         return solve_triangular(self.dual.L.T, k, trans="T", overwrite_b=True, check_finite=False)
 
     def describe(self, scaling: Scaling) -> Plain:
+        kernel = self.prior.kernel
+        tuned = {
+            "C": 1 / (self._amplitude * self.prior.nugget),
+            "epsilon": self.prior.epsilon,
+            "amplitude": self._amplitude,
+        }
+        tuned |= kernel.described()
         return {
             "kind": "bsvr",
-            "kernel": "gaussian",
+            "kernel": kernel.name,
             "support_vectors": len(self.dual.support),
-            "hyperparameters": {
-                "C": 1 / (self.amplitude * self.prior.nugget),
-                "epsilon": self.prior.epsilon,
-                "theta": self.prior.kernel.theta.tolist(),
-                "warp": self.prior.kernel.warp.tolist(),
-                "amplitude": self.amplitude,
-            },
+            "hyperparameters": tuned,
         }
 
     def saved(self) -> Plain:
         """Without the matrices, which are n times larger and quick to form again."""
-        return {**self.prior.saved(), "support": self.dual.support, "beta": self.dual.beta}
+        return {**self.prior.saved(), "support": self.dual.support.tolist(), "beta": self.dual.beta.tolist()}
 
     @classmethod
     def load(cls, z: Array, y: Array, saved: Plain) -> Self:
+        """From `saved`, or from hyperparameters alone."""
         hyper = Hyperparameters.load(saved)
+        if "support" not in saved:
+            return cls.fit(hyper, z, y)
         A, S = hyper.gram(z), np.array(saved["support"], np.int64)
         return cls(hyper, z, y, A, Dual(S, np.array(saved["beta"]), factorise(A[np.ix_(S, S)])))
+
+
+def _repeats(z: Array) -> list[Indices]:
+    """The rows of each point that occurs more than once."""
+    if len(np.unique(z @ np.sqrt(np.arange(2.0, z.shape[1] + 2)))) == len(z):  # the usual case, found quickly
+        return []
+    _, group, counts = np.unique(z, axis=0, return_inverse=True, return_counts=True)
+    return [np.flatnonzero(group.ravel() == index) for index in np.flatnonzero(counts > 1)]

@@ -48,6 +48,14 @@ class Marginal(Spec):
         """The a for which the input is linear in exp(a·z), or 0 if it is linear in z."""
         return 0.0
 
+    @property
+    def log_curvature(self) -> float:
+        """The c for which ln(1 + c·z) is the log of an input that keeps one sign, or else 0."""
+        if self.log_scale:
+            return 0.0
+        (zero,), (low, high) = self.standardise(np.zeros(1)), self.standard_quantile(np.array([1e-5, 1 - 1e-5]))
+        return 0.0 if low - 1e-3 <= zero <= high + 1e-3 or abs(zero) > 1e6 else float(-1 / zero)
+
     def _check_parameters(self) -> None:
         """Raise ValueError if they do not go together."""
 

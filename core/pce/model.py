@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from core.arrays import Array, Plain, in_blocks
-from core.bsvr.kernel import GaussianKernel
+from core.bsvr.kernel import Kernel
 from core.inputs.space import InputSpace
 from core.pce.basis import Basis
 from core.pce.least_squares import fit_terms
@@ -23,7 +23,7 @@ class ExpansionPrior:
     basis: Basis
     terms: Terms
     remainder: float  # its variance
-    kernel: GaussianKernel
+    kernel: Kernel
     nugget: float = 0.0
 
     def covariance(self, a: Array, b: Array) -> Array:
@@ -45,13 +45,22 @@ class Pce:
     held_out_residuals: Array  # (n,)
     recipe: Plain
 
-    amplitude = 1.0
+    def amplitude(self, z: Array) -> Array:
+        return np.ones(len(z))
+
+    def noise_variance(self, z: Array) -> Array:
+        """An expansion cannot tell noise from the terms that it lacks. Both are in its variance."""
+        return np.zeros(len(z))
+
+    @property
+    def held_out_variances(self) -> Array:
+        return np.full(len(self.y), np.mean(self.held_out_residuals**2))
 
     @cached_property
     def prior(self) -> ExpansionPrior:
         n, d = self.z.shape
         spacing = np.sqrt(12) / n ** (1 / d)  # of n points on a grid
-        kernel = GaussianKernel(np.full(d, 1 / (d * spacing**2)), np.zeros(d))
+        kernel = Kernel.radial("gaussian", 1 / (d * spacing**2), np.zeros(d))
         return ExpansionPrior(self._basis, self.terms, max(self._remainder, 1e-8), kernel)
 
     @property

@@ -12,7 +12,7 @@ from core.pce.recipes import Candidates, Entropy
 from core.pce.search import Recipe, Scope, search_candidates, search_variant
 from core.pce.solvers import SOLVERS, SolverName
 from core.pce.terms import MAX_DEGREE
-from core.surrogate.interface import FieldMethod, Surrogate, SurrogateSpec
+from core.surrogate.interface import FieldMethod, Runs, Surrogate, SurrogateSpec
 
 
 class PceSpec(SurrogateSpec):
@@ -46,8 +46,9 @@ class PceSpec(SurrogateSpec):
     def field_methods(self) -> tuple[FieldMethod, ...]:
         return (self.fields,) if self.fields else get_args(FieldMethod)
 
-    def tune(self, space: InputSpace, z: Array, y: Array, start: Plain | None = None) -> Plain:
+    def tune(self, runs: Runs, start: Plain | None = None) -> Plain:
         """A `start` asks for speed: one variant, on sets of about the size that won then."""
+        space, z, y, _ = runs
         if start:
             return _fitted(*_search(space, z, y[None], self._scope.narrowed(), start["recipe"]["candidates"]), 0)
         return _fitted(*_search(space, z, y[None], self._scope), 0)
@@ -63,6 +64,11 @@ class PceSpec(SurrogateSpec):
             expansions.append(self.fit(space, z, y, _fitted(recipe, candidates, column)))
             candidates.forget()
         return expansions
+
+
+def quick_expansion(space: InputSpace, z: Array, y: Array) -> Pce:
+    """By the one variant that is most often best."""
+    return Pce.load(space, z, y, _fitted(*_search(space, z, y[None], Scope(("omp",), ("hent",), gamma=0.3)), 0))
 
 
 def _search(

@@ -13,6 +13,7 @@ from core.surrogate.interface import Prior
 _LEAST_NUGGET = 2e-12
 """Pending points may coincide, and there may be far more of them than the nugget was tuned for."""
 _BLOCK = 128
+_SHORTLIST = 512
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,6 +62,27 @@ class Conditioner:
             nearest[closer], distance[closer] = index, to_point[closer]
         variance = np.maximum(coverage.variance - np.einsum("ij,ij->j", rows, rows), 0)
         return Coverage(np.vstack([coverage.taken, points]), variance, nearest, distance)
+
+    def reduction(self, coverage: Coverage, weights: Array) -> Array:
+        """By how much a run at each candidate would lower `weights @ variance`. It is 0 off a shortlist.
+
+        The shortlist is drawn in proportion to the weighted variance, and also serves to estimate the sum.
+        """
+        share, scores = weights * coverage.variance, np.zeros(len(weights))
+        if not share.any():
+            return scores
+        share = share / share.sum()
+        # Some are drawn by their variance alone: the best place for a run may itself carry little weight.
+        chance = 0.75 * share + 0.25 * coverage.variance / coverage.variance.sum()
+        drawn = np.searchsorted(np.cumsum(chance), (np.arange(_SHORTLIST) + 0.5) / _SHORTLIST)
+        listed, repeats = np.unique(np.minimum(drawn, len(chance) - 1), return_counts=True)
+        points, rows = self._candidates[listed], self._rows[: len(coverage.taken)].take(listed, axis=1)
+        squared = np.square(self._prior.covariance(points, points) - rows.T @ rows)
+        np.fill_diagonal(squared, 0)
+        variance = coverage.variance[listed]
+        gained = squared @ (weights[listed] * repeats / (_SHORTLIST * chance[listed])) + weights[listed] * variance**2
+        scores[listed] = gained / (variance + max(self._prior.nugget, _LEAST_NUGGET))
+        return scores
 
     def _reserve(self, count: int) -> None:
         if (held := len(self._L)) < count:

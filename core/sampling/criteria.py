@@ -3,13 +3,19 @@
 from abc import abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
 
 from core.arrays import Array, Indices, Mask
+from core.inputs.space import InputSpace
+from core.sampling.pool import Pool, law_pool, wide_pool
 from core.spec import Name, Spec
+
+_TAIL_WEIGHT = 0.4
+_EXPLORATION = 0.05
+"""Beside a mean surprise of 1: what a place is worth where the model has so far been right."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,35 +29,59 @@ class Outlook:
     squared_errors: Array  # (n,) held out; 0 where there is no result
     values: Callable[[], Array]  # (n,) the model's mean where there is no result
     mean: Callable[[], Array]  # (m,)
+    reduction: Callable[[Array], Array]  # (m,) of the weighted sum of the variances, if each were run
+    surprise: Callable[[], Array]  # (m,) the held-out errors nearby, over what the model expected
+    mass: Array  # (m,) the probability that each stands for, where runs succeed
+    rough_mean: Array  # (m,) as of the last tuning
 
 
 class SamplingSpec(Spec):
     outputs: Annotated[list[Name], Field(min_length=1)] | None = None
     """The outputs that lead the sampling. By default the scalars, or the fields if there is no scalar."""
 
+    def initial_size(self, dimension: int) -> int:
+        return 10 * dimension
+
 
 class Criterion(SamplingSpec):
+    avoids_failures: ClassVar[bool] = False
+
+    def pool(self, space: InputSpace, seed: int) -> Pool:
+        return law_pool(space, seed)
+
     @abstractmethod
     def score(self, outlook: Outlook) -> Array:
         """Shape (m,). The available candidate with the largest score is run."""
 
 
-class _AdjustedVariance(Criterion):
-    def score(self, outlook: Outlook) -> Array:
-        local_error = outlook.squared_errors[outlook.nearest]
-        return _relative(outlook.variance, outlook.available) + _relative(local_error, outlook.available)
-
-
-class AutoCriterion(_AdjustedVariance):
-    """The best criterion that this version has: `amse`."""
+class AutoCriterion(Criterion):
+    """The run that most lowers the variance over the input law, with the variance adjusted by held-out error."""
 
     criterion: Literal["auto"]
 
+    avoids_failures = True
 
-class Amse(_AdjustedVariance):
+    def pool(self, space: InputSpace, seed: int) -> Pool:
+        return wide_pool(space, seed)
+
+    def initial_size(self, dimension: int) -> int:
+        return 3 * dimension + 6
+
+    def score(self, outlook: Outlook) -> Array:
+        centred = outlook.rough_mean - outlook.mass @ outlook.rough_mean
+        squared = centred**2 / (outlook.mass @ centred**2 or 1)
+        tails = 1 + _TAIL_WEIGHT * np.minimum(squared**2, 300)  # errors there move the higher moments
+        return outlook.reduction(outlook.mass * tails * (outlook.surprise() + _EXPLORATION))
+
+
+class Amse(Criterion):
     """Variance adjusted by the held-out error of the nearest run (eq. 17)."""
 
     criterion: Literal["amse"]
+
+    def score(self, outlook: Outlook) -> Array:
+        local_error = outlook.squared_errors[outlook.nearest]
+        return _relative(outlook.variance, outlook.available) + _relative(local_error, outlook.available)
 
 
 class Mmse(Criterion):

@@ -6,18 +6,22 @@ their order alone: not on how they were grouped on arrival, nor on what a proces
 
 import hashlib
 import math
+from functools import cached_property
 from typing import TypedDict
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from core.arrays import Array, Plain
 from core.inputs.space import InputSpace
 from core.sampling.candidates import Conditioner, Coverage
 from core.sampling.criteria import Outlook
-from core.surrogate.interface import SurrogateSpec
+from core.sampling.pool import Pool
+from core.surrogate.interface import Runs, SurrogateSpec
 from core.surrogate.scaling import Scaling
 
 RETUNE_GROWTH = 1.15
+_NEIGHBOURS = 3
 _KEEP_AWAY = 0.01
 """In standard deviations. Where the model is exact, rounding error would else rank a run's neighbour first."""
 
@@ -38,7 +42,8 @@ def tuning_due(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, last:
         return hashlib.blake2b(content, digest_size=16).hexdigest()
 
     def tuned(runs: int, start: Plain | None) -> Tuning:
-        choices = spec.tune(space, z[:runs], Scaling.of(y[:runs]).standardise(y[:runs]), start)
+        scaling = Scaling.of(y[:runs])
+        choices = spec.tune(Runs(space, z[:runs], scaling.standardise(y[:runs]), scaling.origin), start)
         return Tuning(runs=runs, digest=digest(runs), choices=choices)
 
     if last is None or last["digest"] != digest(last["runs"]):
@@ -49,14 +54,14 @@ def tuning_due(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, last:
 
 
 class Guide:
-    def __init__(
-        self, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, tuning: Tuning, candidates: Array
-    ) -> None:
-        self.tuning, self._candidates = tuning, candidates
+    def __init__(self, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, tuning: Tuning, pool: Pool) -> None:
+        self.tuning, self._candidates, self._mass = tuning, pool.z, pool.mass
         self._z, self._y = z[: tuning["runs"]], y[: tuning["runs"]]
         self._scaling = Scaling.of(self._y)
         self._model = spec.fit(space, self._z, self._scaling.standardise(self._y), tuning["choices"])
         self._mean: Array | None = None
+        self._surprise: Array | None = None
+        self._tuned_model = self._model
         self.forget_coverage()
 
     def forget_coverage(self) -> None:
@@ -70,7 +75,7 @@ class Guide:
     def catch_up(self, z: Array, y: Array) -> None:
         if (known := len(self._y)) < len(y):
             self._model = self._model.extended(z[known:], self._scaling.standardise(y[known:]))
-            self._z, self._y, self._mean = z, y, None
+            self._z, self._y, self._mean, self._surprise = z, y, None, None
 
     @property
     def held_out_error(self) -> float:
@@ -88,19 +93,46 @@ class Guide:
     def take(self, coverage: Coverage, points: Array) -> Coverage:
         return self._conditioner.take(coverage, points)
 
-    def outlook(self, coverage: Coverage) -> Outlook:
+    def outlook(self, coverage: Coverage, success: Array) -> Outlook:
+        """`success` is the chance that a run at each candidate gives a result."""
         others = coverage.taken[len(self._y) :]
         return Outlook(
-            variance=self._model.amplitude * coverage.variance,
+            variance=self._amplitude * coverage.variance,
             nearest=coverage.nearest,
             distance=coverage.distance,
             available=coverage.distance >= min(_KEEP_AWAY, coverage.distance.max() / 10),
             squared_errors=np.append(self._model.held_out_residuals**2, np.zeros(len(others))),
             values=lambda: np.append(self._scaling.standardise(self._y), self._model.predict(others)),
-            mean=self._mean_at_candidates,
+            mean=self.mean,
+            reduction=lambda weights: success * self._conditioner.reduction(coverage, weights * self._amplitude),
+            surprise=self._local_surprise,
+            mass=self._mass * success,
+            rough_mean=self._rough_mean,
         )
 
-    def _mean_at_candidates(self) -> Array:
+    def mean(self) -> Array:
+        """Standardised, at the candidates."""
         if self._mean is None:
             self._mean = self._model.predict(self._candidates)
         return self._mean
+
+    def mean_in_units(self) -> Array:
+        return self._scaling.restore(self.mean())
+
+    @cached_property
+    def _amplitude(self) -> Array:
+        return self._tuned_model.amplitude(self._candidates)
+
+    @cached_property
+    def _rough_mean(self) -> Array:
+        return self._tuned_model.predict(self._candidates)
+
+    def _local_surprise(self) -> Array:
+        """One run's error is mostly chance, so its nearest neighbours have a say. Over all the runs it is 1."""
+        if self._surprise is None:
+            errors, expected = self._model.held_out_residuals**2, self._model.held_out_variances + 1e-200
+            count = min(_NEIGHBOURS + 1, len(errors))
+            near = np.argpartition(cdist(self._z, self._z, "sqeuclidean"), count - 1, axis=1)[:, :count]
+            local = (errors + errors[near].sum(axis=1)) / (expected + expected[near].sum(axis=1))
+            self._surprise = (local / (errors.sum() / expected.sum() or 1))[self._completed.nearest]
+        return self._surprise

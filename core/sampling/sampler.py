@@ -4,18 +4,18 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
+from core.analysis.failures import CLASSIFIER, FAILING
 from core.arrays import Array
-from core.inputs.designs import latin_hypercube
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
 from core.sampling.criteria import Criterion, Outlook
 from core.sampling.guide import Guide, Tuning, tuning_due
 from core.surrogate.interface import SurrogateSpec
 
-CANDIDATES = 10_000
 MOST_POINTS = 3_000
 """Conditioning takes 80 kB for each taken point. Past this many, a study continues by space filling."""
 
+_FAILURES = "\x1ffailures"
 _PROJECTIONS = 2
 _CONTENDERS = 3
 """How many of the worst-fitted outputs share one batch."""
@@ -25,21 +25,32 @@ class Sampler:
     """Its memory saves time and changes no point: a new sampler, given the same tunings, picks the same."""
 
     def __init__(self, space: InputSpace, surrogate: SurrogateSpec, criterion: Criterion, seed: int) -> None:
-        self._space, self._surrogate, self._criterion, self._seed = space, surrogate, criterion, seed
-        unit = latin_hypercube(CANDIDATES, space.dimension, generator(seed, Stream.CANDIDATES))
-        self._candidates = space.from_unit_cube(unit)
+        self._space, self._surrogate, self._criterion, self._seed = space, surrogate.guide, criterion, seed
+        self._pool = criterion.pool(space, seed)
+        self._candidates = self._pool.z
         self._guides: dict[str, Guide] = {}
 
     def propose(
-        self, z: Array, outputs: Mapping[str, Array], count: int, tunings: Mapping[str, Tuning]
+        self,
+        z: Array,
+        outputs: Mapping[str, Array],
+        count: int,
+        tunings: Mapping[str, Tuning],
+        failed: Array | None = None,
     ) -> tuple[Array, dict[str, Tuning]]:
         """The next `count` points, best first, and the tunings to pass in next time.
 
         `z` holds every taken point, with results in their order of arrival. An output is NaN where it has none.
+        `failed` is 1 for a failed run, 0 for a completed one, and NaN for a pending one.
         """
         outputs = dict(self._as_scalars(outputs))
         for name, y in outputs.items():
-            self._update_guide(name, z[~np.isnan(y)], y[~np.isnan(y)], tunings.get(name))
+            self._update_guide(name, self._surrogate, z, y, tunings.get(name))
+        success, names = np.ones(len(self._candidates)), list(outputs)
+        if self._criterion.avoids_failures and failed is not None and np.nansum(failed):
+            names.append(_FAILURES)
+            chance = self._update_guide(_FAILURES, CLASSIFIER, z, failed, tunings.get(_FAILURES)).mean_in_units()
+            success = np.clip(1 - chance / FAILING, 1e-6, 1) ** 2
         ranked = sorted(outputs, key=lambda name: -self._guides[name].held_out_error)
         for name in ranked[_CONTENDERS:]:
             self._guides[name].forget_coverage()
@@ -51,10 +62,10 @@ class Sampler:
             if chosen:
                 point = self._candidates[chosen[-1:]]
                 coverages = [guide.take(known, point) for guide, known in zip(guides, coverages, strict=True)]
-            outlooks = [guide.outlook(known) for guide, known in zip(guides, coverages, strict=True)]
+            outlooks = [guide.outlook(known, success) for guide, known in zip(guides, coverages, strict=True)]
             outlook = max(outlooks, key=_error_left)
             chosen.append(int(np.where(outlook.available, self._criterion.score(outlook), -np.inf).argmax()))
-        return self._candidates[chosen], {name: self._guides[name].tuning for name in outputs}
+        return self._candidates[chosen], {name: self._guides[name].tuning for name in names}
 
     def _as_scalars(self, outputs: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
         """A field leads through random projections. On average they have its relative error, and they never change."""
@@ -66,12 +77,14 @@ class Sampler:
                 direction = generator(self._seed, Stream.PROJECTIONS, index).standard_normal(y.shape[1])
                 yield f"{name}\x1f{index}", np.sum(y * (direction / np.abs(direction).sum()), axis=1)
 
-    def _update_guide(self, name: str, z: Array, y: Array, last: Tuning | None) -> None:
-        tuning = tuning_due(self._surrogate, self._space, z, y, last)
+    def _update_guide(self, name: str, spec: SurrogateSpec, z: Array, y: Array, last: Tuning | None) -> Guide:
+        z, y = z[~np.isnan(y)], y[~np.isnan(y)]
+        tuning = tuning_due(spec, self._space, z, y, last)
         guide = self._guides.get(name)
         if guide is None or guide.tuning != tuning or not guide.precedes(z, y):
-            guide = self._guides[name] = Guide(self._surrogate, self._space, z, y, tuning, self._candidates)
+            guide = self._guides[name] = Guide(spec, self._space, z, y, tuning, self._pool)
         guide.catch_up(z, y)
+        return guide
 
 
 def _error_left(outlook: Outlook) -> float:

@@ -12,7 +12,7 @@ from scipy import sparse
 from core.arrays import Array, Indices, Plain
 from core.inputs.space import InputSpace
 from core.pce.terms import Terms
-from core.surrogate.interface import Expansion, Surrogate, SurrogateSpec
+from core.surrogate.interface import Expansion, Runs, Surrogate, SurrogateSpec
 
 _MOST_MODES = 50
 _NEGLIGIBLE = 0.03
@@ -46,14 +46,17 @@ class Components:
         variances = self._stack([surrogate.variance(z) for surrogate in self.surrogates], len(z))
         return variances @ self.loadings**2 + self.cut_variance
 
-    @property
-    def noise_variance(self) -> Array:
-        return np.array([s.amplitude * s.prior.nugget for s in self.surrogates]) @ self.loadings**2
+    def noise_variance(self, z: Array) -> Array:
+        return self._stack([surrogate.noise_variance(z) for surrogate in self.surrogates], len(z)) @ self.loadings**2
 
     def held_out_residuals(self, y: Array) -> Array:
         """`y` is the standardised output, shape (n, positions). What was cut counts as error."""
         errors = self._stack([surrogate.held_out_residuals for surrogate in self.surrogates], len(y))
         return y - (self.values.T - errors) @ self.loadings
+
+    def held_out_variances(self, runs: int) -> Array:
+        variances = self._stack([surrogate.held_out_variances for surrogate in self.surrogates], runs)
+        return variances @ self.loadings**2 + self.cut_variance
 
     def expansion(self) -> Expansion | None:
         """With coefficients of shape (terms, positions), if every component is an expansion."""
@@ -80,17 +83,17 @@ class Components:
     @classmethod
     def load(cls, spec: SurrogateSpec, space: InputSpace, z: Array, saved: Plain) -> Self:
         cut, values, loadings = np.array(saved["cut"]), np.reshape(saved["values"], (-1, len(z))), saved["loadings"]
-        surrogates = [spec.load(space, z, y, part) for y, part in zip(values, saved["surrogates"], strict=True)]
+        surrogates = [spec.fit(space, z, y, part) for y, part in zip(values, saved["surrogates"], strict=True)]
         if isinstance(loadings, dict):
             return cls(surrogates, values, _selector(loadings["positions"], loadings["scales"], len(cut)), cut)
         return cls(surrogates, values, np.reshape(loadings, (-1, len(cut))), cut)
 
 
-def fit_components(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array) -> Components:
+def fit_components(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, origin: float | None) -> Components:
     """`y` is standardised, shape (n, positions)."""
     if y.shape[1] == 1:
         column = np.ascontiguousarray(y[:, 0])
-        surrogate = spec.fit(space, z, column, spec.tune(space, z, column))
+        surrogate = spec.fit(space, z, column, spec.tune(Runs(space, z, column, origin)))
         return Components([surrogate], column[None], np.ones((1, 1)), np.zeros(1))
     if spec.field_methods == ("pointwise",) and y.any():
         return _pointwise(spec, space, z, y)
@@ -115,7 +118,7 @@ def _reduced(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array) -> Comp
     for mode in range(min(len(singular), _MOST_MODES)):
         if misses == 3 or energy[mode:].sum() <= max(_NEGLIGIBLE * error, 1e-24 * energy[0]):
             break
-        tuning = spec.tune(space, z, values[mode], tuning)
+        tuning = spec.tune(Runs(space, z, values[mode]), tuning)
         surrogate = spec.fit(space, z, values[mode], tuning)
         relative = float(np.mean(surrogate.held_out_residuals**2))
         error += min(relative, 1) * energy[mode]

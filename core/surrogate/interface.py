@@ -21,6 +21,13 @@ class Expansion(NamedTuple):
     coefficients: Array
 
 
+class Runs(NamedTuple):
+    space: InputSpace
+    z: Array  # (n, d)
+    y: Array  # (n,)
+    origin: float | None = None  # the standardised value of the output's zero, if it has one
+
+
 class Prior(Protocol):
     """How values at different points go together before any run is seen, up to a factor."""
 
@@ -41,9 +48,15 @@ class Surrogate(Protocol):
     @property
     def prior(self) -> Prior: ...
 
+    def amplitude(self, z: Array) -> Array:
+        """The factor from the prior's variances to the output's, shape (m,)."""
+
+    def noise_variance(self, z: Array) -> Array:
+        """Of the part of a run's value that no function of the inputs explains, shape (m,)."""
+
     @property
-    def amplitude(self) -> float:
-        """The factor that turns the prior's covariances into the output's."""
+    def held_out_variances(self) -> Array:
+        """What the model itself expects of the squared held-out residuals, shape (n,)."""
 
     @property
     def held_out_residuals(self) -> Array:
@@ -80,15 +93,17 @@ class SurrogateSpec(Spec):
     """A kind of surrogate with the user's options."""
 
     @abstractmethod
-    def tune(self, space: InputSpace, z: Array, y: Array, start: Plain | None = None) -> Plain:
+    def tune(self, runs: Runs, start: Plain | None = None) -> Plain:
         """The costly choices, such as hyperparameters. `start` is an earlier result, on fewer runs."""
 
     @abstractmethod
-    def fit(self, space: InputSpace, z: Array, y: Array, tuning: Plain) -> Surrogate: ...
+    def fit(self, space: InputSpace, z: Array, y: Array, tuning: Plain) -> Surrogate:
+        """`tuning` is from `tune`, or from `Surrogate.saved`, on these runs."""
 
-    def load(self, space: InputSpace, z: Array, y: Array, saved: Plain) -> Surrogate:
-        """The inverse of `Surrogate.saved`."""
-        return self.fit(space, z, y, saved)
+    @property
+    def guide(self) -> "SurrogateSpec":
+        """The kind that guides the sampling, which is tuned many times and may be a cheaper one."""
+        return self
 
     @property
     def field_methods(self) -> tuple[FieldMethod, ...]:
@@ -97,4 +112,4 @@ class SurrogateSpec(Spec):
 
     def fit_columns(self, space: InputSpace, z: Array, columns: Array, typical: Array) -> list[Surrogate]:
         """One surrogate for each row of `columns`. A kind may make its costly choices once, on the `typical` few."""
-        return [self.fit(space, z, y, self.tune(space, z, y)) for y in columns]
+        return [self.fit(space, z, y, self.tune(Runs(space, z, y))) for y in columns]

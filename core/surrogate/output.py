@@ -1,16 +1,15 @@
 """The model of one output, tuned on all its runs. A scalar is treated as a field with one position."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from core.analysis.integration import sobol_rule
-from core.arrays import Array, Indices, Plain, in_blocks
+from core.arrays import Array, Indices, Plain
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
+from core.surrogate.calibration import Calibration, calibrate
 from core.surrogate.components import Components, fit_components
 from core.surrogate.interface import SurrogateSpec
 from core.surrogate.scaling import Scaling
@@ -30,23 +29,42 @@ class OutputModel:
     scaling: Scaling
     rows: Indices  # of the runs that it was fitted to
     z: Array  # (n, d) those runs
-    relative_mse: float = 0.0  # expected on new points from the input law
+    calibration: Calibration
 
     @classmethod
     def fit(cls, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, seed: int) -> Self:
         """`y` has shape (n,) or (n, positions), and is NaN where a run has no value."""
         y = y.reshape(len(y), -1)
         rows = np.flatnonzero(~np.isnan(y[:, 0]))
+        # A run told twice adds nothing, and would persuade a model that there is no noise.
+        rows = rows[
+            np.sort(np.unique(np.hstack([z[rows], y[rows, :: -(-y.shape[1] // 8)]]), axis=0, return_index=True)[1])
+        ]
         if len(rows) > MOST_RUNS:
             rows = np.sort(generator(seed, Stream.SUBSET).choice(rows, MOST_RUNS, replace=False))
         scaling = Scaling.of(y[rows])
         z, y = z[rows], scaling.standardise(y[rows])
-        model = cls(space, fit_components(spec, space, z, y), scaling, rows, z)
-        return replace(model, relative_mse=model._expected_error(y, seed)) if scaling.scale else model
+        parts = fit_components(spec, space, z, y, scaling.origin)
+        return cls(
+            space, parts, scaling, rows, z, calibrate(parts, space, z, y, seed) if scaling.scale else Calibration()
+        )
+
+    @property
+    def relative_mse(self) -> float:
+        return self.calibration.relative_mse
+
+    @property
+    def noise_share(self) -> float:
+        return self.calibration.noise_share
 
     @property
     def size(self) -> int:
         return len(self.scaling.shift)
+
+    @property
+    def is_noisy(self) -> bool:
+        """Less than this is a kernel model's guard against rounding."""
+        return self.noise_share > 1e-8
 
     @property
     def cost(self) -> int:
@@ -61,46 +79,48 @@ class OutputModel:
         return self.scaling.restore(self.components.predict(z))
 
     def std(self, z: Array) -> Array:
-        return self.scaling.scale * self._distrust(z) * np.sqrt(self.components.variance(z))
+        """Of the difference between the mean and a new run, with its noise."""
+        variance = self.components.variance(z)
+        return self.scaling.scale * np.sqrt(
+            self._widening(z, variance) ** 2 * variance + self.components.noise_variance(z)
+        )
 
-    def deviations(self, z: Array, count: int, rng: np.random.Generator) -> Iterator[Array]:
-        """Plausible errors of the standardised mean, as whole functions: `count` of shape (m, positions)."""
-        parts, distrust = self.components, self._distrust(z)
+    def noise_std(self) -> Array:
+        """In the output's units, shape (positions,): its root mean square over the runs."""
+        return self.scaling.scale * np.sqrt(self.components.noise_variance(self.z).mean(axis=0)) * self.is_noisy
+
+    def values(self, z: Array, noise: Array | None) -> Array:
+        """Standardised, shape (m, positions). `noise` holds standard normal numbers, shape (m, 1), to include it."""
+        mean = self.components.predict(z)
+        return mean if noise is None else mean + noise * np.sqrt(self.components.noise_variance(z))
+
+    def deviations(self, z: Array, count: int, rng: np.random.Generator, noise: Array | None = None) -> Iterator[Array]:
+        """Plausible errors of `values`, as whole functions: `count` of shape (m, positions)."""
+        parts, widening = self.components, self._widening(z, self.components.variance(z))
         draws = np.empty((count, len(parts.surrogates), len(z)), np.float32)
         for index, surrogate in enumerate(parts.surrogates):
-            draws[:, index] = distrust.T * surrogate.deviations(z, count, rng)
-        # What the model takes for noise may be fine structure, which belongs to the output's spread.
-        roughness = np.sqrt(parts.noise_variance + parts.cut_variance)
+            draws[:, index] = widening.T * surrogate.deviations(z, count, rng)
+        cut, noise_std = np.sqrt(parts.cut_variance), np.sqrt(parts.noise_variance(z))
         for draw in draws:
-            yield draw.T.astype(float) @ parts.loadings + rng.standard_normal((len(z), 1)) * roughness
+            error = draw.T.astype(float) @ parts.loadings
+            if cut.any():
+                error += rng.standard_normal((len(z), 1)) * cut
+            if noise is not None:  # its level is uncertain too: about half of the runs go into it
+                error += noise * noise_std * (rng.standard_normal() / np.sqrt(len(self.rows)))
+            yield error
 
-    def _distrust(self, z: Array) -> Array:
-        """A factor on the posterior's spread. Outside the runs, nothing has put the prior to the test."""
-        return 1 + 2 * np.linalg.norm(z - np.clip(z, self.z.min(axis=0), self.z.max(axis=0)), axis=1, keepdims=True)
-
-    def _expected_error(self, y: Array, seed: int) -> float:
-        """The larger of two means over the input law: the posterior variance, and the nearest held-out error.
-
-        The first sees tails that no run has reached; the second, a function that the prior does not suit.
-        """
-        parts = self.components
-        rule = sobol_rule(self.space, 12 if self.size == 1 else 9, generator(seed, Stream.DRAWS))
-        posterior = np.mean(
-            rule.weights @ (self._distrust(rule.z) ** 2 * parts.variance(rule.z)) + parts.noise_variance
-        )
-        nearest = in_blocks(lambda block: cdist(block, self.z).argmin(axis=1), rule.z, len(y)).astype(int)
-        held_out = rule.weights @ np.mean(parts.held_out_residuals(y) ** 2, axis=1)[nearest]
-        mean = parts.predict(rule.z)
-        variance = np.mean(rule.weights @ (mean - rule.weights @ mean) ** 2)
-        return float(max(posterior, held_out) / (variance + posterior))
+    def _widening(self, z: Array, variance: Array) -> Array:
+        """The factor from the posterior's standard deviation to an honest one, shape (m, 1)."""
+        outside = np.linalg.norm(z - np.clip(z, self.z.min(axis=0), self.z.max(axis=0)), axis=1)
+        return (np.sqrt(self.calibration.factor(variance)) * (1 + 2 * outside))[:, None]
 
     def saved(self) -> Plain:
         scaling = {"shift": self.scaling.shift, "scale": self.scaling.scale}
         runs = {"rows": self.rows, "z": self.z}
-        return {"components": self.components.saved(), **scaling, **runs, "relative_mse": self.relative_mse}
+        return {"components": self.components.saved(), **scaling, **runs, "calibration": self.calibration._asdict()}
 
     @classmethod
     def load(cls, spec: SurrogateSpec, space: InputSpace, saved: Plain) -> Self:
         z, scaling = np.array(saved["z"]), Scaling(np.array(saved["shift"]), saved["scale"])
         components = Components.load(spec, space, z, saved["components"])
-        return cls(space, components, scaling, np.array(saved["rows"]), z, saved["relative_mse"])
+        return cls(space, components, scaling, np.array(saved["rows"]), z, Calibration(**saved["calibration"]))

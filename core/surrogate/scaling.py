@@ -24,6 +24,11 @@ class Scaling:
         shift = np.where(y.min(axis=0) == y.max(axis=0), y[0], size * np.mean(y / size, axis=0))
         return cls(shift, size * float(np.sqrt(np.mean((y / size - shift / size) ** 2))))
 
+    @property
+    def origin(self) -> float | None:
+        """Where a scalar's zero lies."""
+        return -self.shift.item() / self.scale if self.scale and self.shift.size == 1 else None
+
     def standardise(self, y: Array) -> Array:
         """Later runs may lie anywhere, so the result is capped where its square is still finite."""
         with np.errstate(over="ignore"):

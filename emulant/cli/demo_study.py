@@ -2,7 +2,7 @@
 
 import tempfile
 import warnings
-from dataclasses import asdict
+from dataclasses import astuple
 from pathlib import Path
 
 import click
@@ -13,6 +13,7 @@ from rich.table import Table
 from emulant import Client, EmulantError, Moments
 from emulant.cli.local_server import local_server
 from emulant.problems import PROBLEMS, Problem
+from emulant.values import MOMENTS
 
 
 def run_demo(name: str, seed: int, budget: int | None) -> None:
@@ -53,8 +54,8 @@ def _comparison(moments: Moments, problem: Problem) -> Table:
     table = Table("moment", box=None, padding=(0, 2))
     for heading in ("estimate", "95% interval", "reference", "error"):
         table.add_column(heading, justify="right")
-    for (name, estimate), reference in zip(asdict(moments).items(), problem.reference, strict=True):
-        value, lower, upper = estimate.values()
+    for name, reference in zip(MOMENTS, problem.reference, strict=True):
+        value, lower, upper = astuple(getattr(moments, name))
         error = abs(value / reference - 1)
         table.add_row(name, f"{value:.6g}", f"{lower:.5g} to {upper:.5g}", f"{reference:.6g}", f"{error:.3%}")
     return table

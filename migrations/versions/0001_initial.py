@@ -30,6 +30,8 @@ def upgrade() -> None:
         sa.Column("demand", sa.Integer, nullable=False),
         sa.Column("queue", sa.LargeBinary),
         sa.Column("tunings", sa.JSON),
+        sa.Column("checked_runs", sa.BigInteger, nullable=False),
+        sa.Column("converged", sa.Boolean, nullable=False),
         sa.PrimaryKeyConstraint("id", name="pk_studies"),
         sa.UniqueConstraint("name", name="uq_studies_name"),
         sqlite_autoincrement=True,

@@ -12,6 +12,7 @@ from service.api.routing import context_of, waiters_of
 from service.schemas.results import (
     DistributionQuery,
     DistributionReport,
+    HistoryReport,
     ModelReport,
     MomentsReport,
     NotReady,
@@ -19,6 +20,7 @@ from service.schemas.results import (
     PredictRequest,
     ResultQuery,
     SobolReport,
+    StatisticQuery,
 )
 from service.store import jobs
 from service.studies.context import Context
@@ -31,16 +33,17 @@ _LATER: dict[int | str, dict[str, Any]] = {
     202: {"model": NotReady, "description": "Not ready within `wait`. Send the request again, to `Location`"}
 }
 Options = Annotated[ResultQuery, Query()]
+StatisticOptions = Annotated[StatisticQuery, Query()]
 
 
 @router.get("/moments", response_model=MomentsReport, responses=_LATER)
-async def read_moments(request: Request, name: str, query: Options) -> Response:
+async def read_moments(request: Request, name: str, query: StatisticOptions) -> Response:
     """Mean, standard deviation, skewness and kurtosis of each output."""
     return await _result(request, name, "moments", query)
 
 
 @router.get("/sobol", response_model=SobolReport, responses=_LATER)
-async def read_sobol_indices(request: Request, name: str, query: Options) -> Response:
+async def read_sobol_indices(request: Request, name: str, query: StatisticOptions) -> Response:
     """How much of each output's variance each input causes."""
     return await _result(request, name, "sobol", query)
 
@@ -55,6 +58,12 @@ async def read_distribution(request: Request, name: str, query: Annotated[Distri
 async def read_model(request: Request, name: str, query: Options) -> Response:
     """Each output's model, and how far it can be trusted."""
     return await _result(request, name, jobs.MODEL, query)
+
+
+@router.get("/history", response_model=HistoryReport, responses=_LATER)
+async def read_history(request: Request, name: str, query: Options) -> Response:
+    """The moments and the model's error against the number of runs."""
+    return await _result(request, name, "history", query)
 
 
 @router.post("/predict", response_model=PredictReport, responses=_LATER)

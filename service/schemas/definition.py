@@ -9,11 +9,12 @@ import numpy as np
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
 from core.arrays import Array, Mask
+from core.ensemble.spec import AutoSurrogate
 from core.inputs.marginals import AnyMarginal
 from core.inputs.space import InputSpace
 from core.sampling.criteria import AnySampling, AutoCriterion
 from core.spec import Name, Spec, brief, unknown_name
-from core.surrogate.kinds import AnySurrogate, AutoSurrogate
+from core.surrogate.kinds import AnySurrogate
 from core.surrogate.output import fewest_runs
 from service import limits
 
@@ -49,6 +50,13 @@ class Output(Spec):
         return values if self.size else values[..., 0]
 
 
+class Stop(Spec):
+    tolerance: Annotated[float, Field(gt=0, lt=1)]
+    """The intervals of mean and standard deviation must reach no further than this share of the latter."""
+    outputs: Annotated[list[Name], Field(min_length=1)] | None = None
+    """The outputs that must converge. By default the scalars, or the fields if there is no scalar."""
+
+
 Surrogate = Annotated[AnySurrogate, _auto_unless_given("kind")]
 Sampling = Annotated[AnySampling, _auto_unless_given("criterion")]
 Inputs = Annotated[list[AnyMarginal], Field(min_length=1, max_length=limits.INPUTS)]
@@ -65,21 +73,23 @@ class Definition(Spec):
     budget: Budget | None = None
     """Ask stops once completed, failed and pending runs reach it."""
     initial_size: Annotated[int, Field(ge=1, le=limits.INITIAL_SIZE)] | None = None
-    """Completed runs before the model guides the sampling: 10 for each input, or half the budget if less."""
+    """Completed runs before the model guides the sampling: by default 6 plus 3 for each input."""
     seed: Annotated[int, Field(ge=0, lt=2**63)] = 0
     lease_seconds: Lease = 86_400.0
     """How long a run stays pending before its point is handed out again."""
     surrogate: Surrogate = AutoSurrogate(kind="auto")
     sampling: Sampling = AutoCriterion(criterion="auto")
+    stop: Stop | None = None
 
     @model_validator(mode="after")
     def _names_agree(self) -> Self:
         name, uses = Counter(self.input_names + self.output_names).most_common(1)[0]
         if uses > 1:
             raise ValueError(f"the name {brief(name)} is used {uses} times in inputs and outputs; rename one")
-        for name in self.leading_outputs:
-            if name not in self.output_names:
-                raise ValueError(f"sampling.outputs: {unknown_name('output', name, self.output_names)}")
+        for field, leaders in (("sampling", self.sampling.outputs), ("stop", self.stop and self.stop.outputs)):
+            for name in leaders or []:
+                if name not in self.output_names:
+                    raise ValueError(f"{field}.outputs: {unknown_name('output', name, self.output_names)}")
         if self.width > limits.VALUES_IN_A_RUN:
             raise ValueError(f"the outputs hold {self.width} values, and the limit is {limits.VALUES_IN_A_RUN}")
         return self
@@ -93,9 +103,8 @@ class Definition(Spec):
         return [output.name for output in self.outputs]
 
     @property
-    def leading_outputs(self) -> list[str]:
-        scalars = [output.name for output in self.outputs if output.size is None]
-        return self.sampling.outputs or scalars or self.output_names
+    def default_leaders(self) -> list[str]:
+        return [output.name for output in self.outputs if output.size is None] or self.output_names
 
     @cached_property
     def space(self) -> InputSpace:
@@ -104,7 +113,7 @@ class Definition(Spec):
     @property
     def design_size(self) -> int:
         """`initial_size`, or its default."""
-        usual = 10 * len(self.inputs)
+        usual = self.sampling.initial_size(len(self.inputs))
         default = usual if self.budget is None else min(usual, self.budget // 2)
         return self.initial_size or max(default, fewest_runs(len(self.inputs)))
 
@@ -150,3 +159,5 @@ class Changes(Spec):
     lease_seconds: Lease | None = None
     surrogate: Surrogate | None = None
     sampling: Sampling | None = None
+    stop: Stop | None = None
+    """null removes it."""

@@ -1,6 +1,6 @@
 """What the service computes from a study's runs."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, FiniteFloat, field_validator
 
@@ -19,6 +19,11 @@ class ResultQuery(Query):
     """False gives the newest stored result at once, though it may lack the last runs."""
     version: Annotated[int, Field(ge=0, le=limits.LARGEST_INTEGER)] | None = None
     """Accept a result for this version of the study or a later one. A 202's `Location` sets it."""
+
+
+class StatisticQuery(ResultQuery):
+    noise: Literal["include", "exclude"] = "include"
+    """Whether the statistics of a noisy output count its noise."""
 
 
 class NotReady(Reply):
@@ -47,6 +52,8 @@ class Report(Reply):
     runs: int
     """The completed runs that models can use."""
     warnings: list[str]
+    failing_region: Estimate | None
+    """If runs have failed: the input probability of the region where they do. Statistics extrapolate into it."""
     provenance: Provenance
 
 
@@ -57,6 +64,8 @@ class Moments(Reply):
     skewness: Estimate
     kurtosis: Estimate
     """3 for a normal law."""
+    noise_std: Figure
+    """Of the part of a run's value that the inputs do not explain."""
 
 
 class MomentsReport(Report):
@@ -80,7 +89,7 @@ class SobolReport(Report):
     outputs: dict[str, Sobol | None]
 
 
-class QuantityQuery(ResultQuery):
+class QuantityQuery(StatisticQuery):
     output: Name | None = None
     """Needed if there are several."""
     index: Annotated[int, Field(ge=0)] | None = None
@@ -128,12 +137,28 @@ class ModelSummary(Reply):
     kind: str
     runs: int
     relative_mse: float
-    """The expected squared error on new points, over the output's variance."""
+    """The expected squared error on new runs, with their noise, over the output's variance."""
+    noise_std: Figure
     held_out: HeldOut
 
 
 class ModelReport(Report):
     outputs: dict[str, ModelSummary | None]
+
+
+class HistoryEntry(Moments):
+    relative_mse: float
+
+
+class HistoryStep(Reply):
+    runs: int
+    hash: str
+    outputs: dict[str, HistoryEntry | None]
+
+
+class HistoryReport(Report):
+    history: list[HistoryStep]
+    """What the first runs gave, in their order of arrival. The last step has them all."""
 
 
 class PredictRequest(Spec):

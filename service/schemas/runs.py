@@ -43,7 +43,7 @@ class AskedRun(Reply):
 class AskReply(Reply):
     runs: list[AskedRun]
     done: bool = False
-    reason: Literal["budget", "pending", "failing"] | None = None
+    reason: Literal["budget", "converged", "pending", "failing"] | None = None
     """Why there are no runs."""
 
 

@@ -24,6 +24,8 @@ class StudyView(Definition):
     counts: Counts
     failing: bool
     """Ask gives no runs, because too many failed in a row."""
+    converged: bool
+    """At its last check, the study was within `stop.tolerance`."""
     job_errors: dict[str, str]
     """Why computations gave up, by their kind."""
     created_at: datetime

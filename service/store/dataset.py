@@ -24,12 +24,13 @@ class Dataset:
     ids: list[str]
     z: Array  # (n, d) standardised
     outputs: dict[str, Array]  # (n, positions) each; a row is NaN where the output is missing
+    failed: Array  # (n,) 1, 0, or NaN while pending
     unusable_ids: list[str]
 
     @classmethod
     def load(cls, tx: Connection, study: Study) -> Self:
         definition = study.definition
-        ids, x, y = runs.taken(tx, study)
+        ids, x, y, statuses = runs.taken(tx, study)
         z = definition.space.standardise(x)
         usable = is_usable(z)
         y = y[usable]
@@ -37,7 +38,8 @@ class Dataset:
             name: np.where(present[:, None], y[:, part], np.nan)
             for (name, part), present in zip(definition.columns.items(), definition.has_value(y).T, strict=True)
         }
-        return cls(definition, list(compress(ids, usable)), z[usable], outputs, list(compress(ids, ~usable)))
+        failed = np.array([{"failed": 1, "completed": 0}.get(status, np.nan) for status in statuses])[usable]
+        return cls(definition, list(compress(ids, usable)), z[usable], outputs, failed, list(compress(ids, ~usable)))
 
     @property
     def fewest_runs(self) -> int:
@@ -54,6 +56,12 @@ class Dataset:
         """Inputs and outputs side by side, for the runs that have any output."""
         y = np.column_stack(list(self.outputs.values()))
         return np.hstack([self.z, y])[~np.isnan(y).all(axis=1)]
+
+    def first(self, count: int) -> "Dataset":
+        """As it was when `count` runs had completed."""
+        stop = int(np.searchsorted(np.cumsum(self.failed == 0), count)) + 1
+        outputs = {name: y[:stop] for name, y in self.outputs.items()}
+        return Dataset(self.definition, self.ids[:stop], self.z[:stop], outputs, self.failed[:stop], [])
 
     def hash(self) -> str:
         described = self.definition.model_dump_json(exclude={"name", "budget", "lease_seconds"}, exclude_none=True)

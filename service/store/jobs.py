@@ -111,8 +111,9 @@ def want(tx: Connection, study: Study, kind: str, query: str = "", version: int 
     return JobRef(job_id, study.name, kind)
 
 
-def result(tx: Connection, job: Job) -> bytes:
-    return tx.execute(select(jobs.c.result).where(jobs.c.id == job.id)).scalar_one()
+def result(tx: Connection, job_id: int) -> bytes:
+    """Empty if there is none."""
+    return tx.execute(select(jobs.c.result).where(jobs.c.id == job_id)).scalar() or b""
 
 
 def discard_all(tx: Connection, study: Study) -> None:

@@ -56,7 +56,7 @@ _COUNTS = select(runs.c.status, func.count(), func.count().filter(_HAS_LAPSED)).
 _HAS_POINT = select(runs.c.number).where(_OF_STUDY, runs.c.point_key == bindparam("key")).limit(1)
 _SINCE = select(runs.c.inputs).where(_OF_STUDY, runs.c.number > bindparam("after"))
 _TAKEN = (
-    select(runs.c.id, runs.c.inputs, runs.c.outputs)
+    select(runs.c.id, runs.c.inputs, runs.c.outputs, runs.c.status)
     .where(_OF_STUDY, runs.c.status.in_(["completed", "failed", "pending"]))
     .order_by(runs.c.arrival.nulls_last(), runs.c.number)
 )
@@ -117,14 +117,13 @@ def points_after(tx: Connection, study: Study, number: int) -> Array:
     return unpack(b"".join(rows), len(study.definition.inputs))
 
 
-def taken(tx: Connection, study: Study) -> tuple[list[str], Array, Array]:
-    """Ids, inputs and outputs of the runs that hold a point, with results first, in their order of arrival."""
-    rows = tx.execute(_TAKEN, {"study": study.id}).all()
-    width = study.definition.width
+def taken(tx: Connection, study: Study) -> tuple[list[str], Array, Array, list[Status]]:
+    """Ids, inputs, outputs and statuses of the runs that hold a point. Results come first, as they arrived."""
+    rows, width = tx.execute(_TAKEN, {"study": study.id}).all(), study.definition.width
+    ids, inputs, outputs, statuses = zip(*rows, strict=True) if rows else ((),) * 4
     nothing = pack(np.full(width, np.nan))
-    outputs = b"".join(y + nothing[len(y) :] if y else nothing for _, _, y in rows)
-    inputs = b"".join(x for _, x, _ in rows)
-    return [id_ for id_, _, _ in rows], unpack(inputs, len(study.definition.inputs)), unpack(outputs, width)
+    padded = b"".join(y + nothing[len(y) :] if y else nothing for y in outputs)
+    return list(ids), unpack(b"".join(inputs), len(study.definition.inputs)), unpack(padded, width), list(statuses)
 
 
 def insert(tx: Connection, study: Study, new: Iterable[Run]) -> None:

@@ -33,6 +33,8 @@ class Study:
     failure_streak: int
     demand: int
     queue: Array | None
+    checked_runs: int
+    converged: bool
     now: float
     """The database's clock when the row was read."""
 

@@ -50,6 +50,9 @@ studies = Table(
     # The next points, best first. NULL if the last job found no model to ask.
     Column("queue", LargeBinary, default=b""),
     Column("tunings", JSON),
+    # The completed runs at the last check of the tolerance, and its outcome.
+    Column("checked_runs", BigInteger, nullable=False, default=0),
+    Column("converged", Boolean, nullable=False, default=False),
     sqlite_autoincrement=True,  # caches are keyed by id, so none may be used twice
 )
 

@@ -54,13 +54,19 @@ def _refusal(study: Study, counts: Counts, count: int) -> AskReply | None:
     budget = study.definition.budget
     if budget is not None and counts.completed + counts.failed >= budget:
         return AskReply(runs=[], done=True, reason="budget")
+    if study.converged:
+        return AskReply(runs=[], done=True, reason="converged")
     if study.failing:
         return AskReply(runs=[], reason="failing")
     return None if count else AskReply(runs=[], reason="pending")
 
 
 def _follows_model(study: Study, counts: Counts) -> bool:
-    return isinstance(study.definition.sampling, Criterion) and counts.completed >= study.definition.design_size
+    """Even space filling waits for the job if there is a tolerance, which the job checks."""
+    definition = study.definition
+    return (
+        isinstance(definition.sampling, Criterion) or bool(definition.stop)
+    ) and counts.completed >= definition.design_size
 
 
 def _issue(

@@ -23,7 +23,9 @@ def changed(definition: Definition, changes: Changes) -> Definition:
 
     fields = {name: getattr(definition, name) for name in Definition.model_fields}
     fields |= {
-        name: value for name, value in changes if value is not None or name in changes.model_fields_set & {"budget"}
+        name: value
+        for name, value in changes
+        if value is not None or name in changes.model_fields_set & {"budget", "stop"}
     }
     fields["inputs"] = [laws.get(marginal.name, marginal) for marginal in definition.inputs]
     fields["outputs"] = definition.outputs + added

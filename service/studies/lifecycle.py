@@ -60,7 +60,9 @@ def change(context: Context, name: str, changes: Changes) -> StudyView:
             # With their rows gone, jobs that still work on the old definition can store nothing.
             jobs.discard_all(tx, study)
             models.discard(tx, study)
-            studies.update(tx, study, version=study.version + 1, demand=0, queue=b"", tunings=None)
+            studies.update(
+                tx, study, version=study.version + 1, demand=0, queue=b"", tunings=None, checked_runs=0, converged=False
+            )
         return view_of(tx, studies.get(tx, name))
 
 
@@ -98,6 +100,7 @@ def view_of(tx: Connection, study: Study) -> StudyView:
         **{field: getattr(study.definition, field) for field in Definition.model_fields},
         counts=runs.counts(tx, study),
         failing=study.failing,
+        converged=study.converged,
         job_errors=jobs.errors(tx, study),
         created_at=datetime.fromtimestamp(round(study.created_at), UTC),
     )

@@ -41,7 +41,7 @@ def fetch(context: Context, order: Order) -> bytes | Pending:
         version = study.version if query.version is None else min(query.version, study.version)
         job = jobs.find(tx, study, order.kind, key)
         usable = job is not None and job.done >= max(version if query.fresh else 0, 1)
-        answer = jobs.result(tx, job) if job and usable else Pending(version)
+        answer = jobs.result(tx, job.id) if job and usable else Pending(version)
         if job and job.wanted >= version:
             if job.failed and not usable:
                 raise _job_failed(order, job)

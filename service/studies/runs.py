@@ -50,7 +50,7 @@ def withdraw(context: Context, name: str, run_id: str) -> RunView:
         if run.status != "withdrawn":
             run.status, run.lease_until = "withdrawn", None
             runs.update(tx, study, [run])
-            studies.update(tx, study, version=study.version + 1)
+            studies.update(tx, study, version=study.version + 1, checked_runs=0, converged=False)
             woken = jobs.want(tx, study, jobs.PROPOSE) if study.demand else None
     if woken:
         context.wake(woken)

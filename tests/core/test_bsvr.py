@@ -5,12 +5,12 @@ from hypothesis import strategies as st
 from scipy.optimize import minimize, minimize_scalar
 from scipy.spatial.distance import cdist
 from sklearn.gaussian_process import GaussianProcessRegressor
-from sklearn.gaussian_process.kernels import RBF
+from sklearn.gaussian_process.kernels import RBF, Matern
 
 from core.bsvr.dual import solve_dual
 from core.bsvr.evidence import evidence
 from core.bsvr.hyperparameters import Hyperparameters
-from core.bsvr.kernel import GaussianKernel
+from core.bsvr.kernel import Kernel
 from core.bsvr.model import Bsvr
 from core.bsvr.tuning import tune
 from core.surrogate.scaling import Scaling
@@ -18,8 +18,11 @@ from core.surrogate.scaling import Scaling
 THETA = np.array([0.8, 0.3])
 
 
-def hyperparameters(nugget=1e-3, epsilon=0.02, theta=THETA, warp=(0.0, 0.0)):
-    return Hyperparameters(GaussianKernel(theta, np.array(warp)), nugget, epsilon)
+def hyperparameters(
+    nugget=1e-3,
+    epsilon=0.02,
+):
+    return Hyperparameters(Kernel.radial("gaussian", THETA, np.zeros(2)), nugget, epsilon)
 
 
 def sample(count=40, seed=0, noise=0.02):
@@ -72,7 +75,7 @@ def test_a_vanishing_tube_gives_gaussian_process_regression():
     mean, std = process.predict(new, return_std=True)
     model = Bsvr.fit(hyperparameters(epsilon=1e-12), z, y)
     np.testing.assert_allclose(model.predict(new), mean, atol=1e-8)
-    np.testing.assert_allclose(model.variance(new) / model.amplitude, std**2, atol=1e-10)
+    np.testing.assert_allclose(model.variance(new) / model.amplitude(new), std**2, atol=1e-10)
 
 
 def test_evidence_is_the_dense_formula_at_its_best_amplitude():
@@ -92,17 +95,46 @@ def test_evidence_is_the_dense_formula_at_its_best_amplitude():
     assert (found.value, found.amplitude) == pytest.approx((best.fun, np.exp(best.x)), rel=1e-5)
 
 
-@pytest.mark.parametrize(("epsilon", "warp"), [(1e-9, (0, 0)), (0.02, (0, 0)), (0.02, (0.4, 0))])
-def test_evidence_gradient_matches_finite_differences(epsilon, warp):
+RICH = np.array([THETA, [0.3, 0.1], [4, 9], [0.4, -0.2], [0.2, -0.1], [-0.1, 0.05], [0.3, 0]])
+
+
+@pytest.mark.parametrize(
+    ("profile", "nu", "length"),
+    [("matern52", 2.5, 1), ("matern32", 1.5, np.sqrt(3 / 5)), ("matern12", 0.5, np.sqrt(1 / 5))],
+)
+def test_matern_kernels_match_scikit_learn(profile, nu, length):
+    z, _ = sample(41)
+    expected = Matern(length / np.sqrt(THETA), nu=nu)(z)
+    np.testing.assert_allclose(Kernel.radial(profile, THETA, np.zeros(2)).matrix(z, z), expected, atol=1e-13)
+
+
+def test_the_full_kernel_matches_its_formula():
+    z, y = sample(21)
+    theta, r, t, a, b, g, c = RICH
+    w = np.expm1(a * np.column_stack([np.log1p(c[0] * z[:, 0]) / c[0], z[:, 1]])) / a
+    squared, envelope = (w[:, None] - w) ** 2, np.exp(z @ b + z**2 @ g)
+    expected = 1 + np.outer(envelope, envelope) * np.exp(-squared @ theta) * np.prod(
+        1 - r + r * np.exp(-t * squared), axis=2
+    )
+    kernel = Kernel("gaussian", RICH, enveloped=True)
+    np.testing.assert_allclose(kernel.matrix(z, z), expected)
+    np.testing.assert_allclose(kernel.weighted_sum(z.copy(), z, y), expected @ y)
+    np.testing.assert_allclose(kernel.diagonal(z), expected.diagonal())
+
+
+@pytest.mark.parametrize("epsilon", [1e-9, 0.02])
+@pytest.mark.parametrize(
+    ("profile", "enveloped"), [("gaussian", False), ("matern52", True), ("matern32", False), ("matern12", False)]
+)
+def test_evidence_gradient_matches_finite_differences(epsilon, profile, enveloped):
     z, y = sample()
 
-    def at(logs):
-        *theta, nugget, width = np.exp(logs)
-        return evidence(hyperparameters(nugget, width, np.array(theta), warp), z, y)
+    def at(step):
+        kernel = Kernel(profile, RICH + np.append(step[:12], [0, 0]).reshape(7, 2), enveloped)
+        return evidence(Hyperparameters(kernel, 1e-3 * np.exp(step[12]), epsilon * np.exp(step[13])), z, y)
 
-    logs = np.log([*THETA, 1e-3, epsilon])
-    differences = [(at(logs + step).value - at(logs - step).value) / 2e-5 for step in 1e-5 * np.eye(4)]
-    np.testing.assert_allclose(at(logs).gradient(), differences, atol=1e-5)
+    differences = [(at(step).value - at(-step).value) / 2e-6 for step in 1e-6 * np.eye(14)]
+    np.testing.assert_allclose(np.append(*at(np.zeros(14)).gradient()), differences, atol=1e-4)
 
 
 @pytest.mark.parametrize(("epsilon", "tolerance"), [(1e-9, 1e-6), (1e-3, 0.02), (0.02, 0.35)])
@@ -131,7 +163,7 @@ def test_draws_have_the_posterior_covariance():
     (z, y), (new, _) = sample(12), sample(600, seed=1)
     model = Bsvr.fit(hyperparameters(epsilon=1e-9), z, y)
     process = GaussianProcessRegressor(RBF(1 / np.sqrt(2 * THETA)), alpha=1e-3, optimizer=None).fit(z, y)
-    expected = model.amplitude * process.predict(new, return_cov=True)[1]
+    expected = model.amplitude(new) * process.predict(new, return_cov=True)[1]
     draws = model.deviations(new, 8000, np.random.default_rng(0))
     assert np.abs(np.cov(draws.T) - expected).max() < 5 * np.sqrt(2 / 8000) * expected.max()
 
@@ -140,15 +172,15 @@ def test_tuning_finds_the_noise_and_the_input_that_does_not_matter():
     rng = np.random.default_rng(0)
     z = rng.uniform(-1.7, 1.7, (150, 2))
     y = np.sin(2 * z[:, 0]) + 0.1 * rng.standard_normal(150)
-    model = Bsvr.fit(tune(z, y, [np.zeros(2)]), z, y)
+    model = Bsvr.fit(tune(z, y, "gaussian", [np.zeros(2)]), z, y)
     assert np.sqrt(1 / model.describe(Scaling.of(y))["hyperparameters"]["C"]) == pytest.approx(0.1, rel=0.2)
-    assert model.prior.kernel.theta[1] < 0.01 * model.prior.kernel.theta[0]
+    assert model.prior.kernel.parameters[0, 1] < 0.01 * model.prior.kernel.parameters[0, 0]
 
 
 def test_tuning_widens_the_tube_for_bounded_noise():
     rng = np.random.default_rng(0)
     z = rng.uniform(-1.7, 1.7, (300, 1))
     y = np.sin(2 * z[:, 0]) + rng.uniform(-0.005, 0.005, 300)
-    model = Bsvr.fit(tune(z, y, [np.zeros(1)]), z, y)
+    model = Bsvr.fit(tune(z, y, "gaussian", [np.zeros(1)]), z, y)
     assert model.prior.epsilon > 1e-3
     assert len(model.dual.support) < 200

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from core.analysis.moments import moments, weighted_moments
-from core.surrogate.kinds import BsvrSpec
+from core.bsvr.spec import BsvrSpec
 from core.surrogate.output import OutputModel
 from core.surrogate.storage import dump_models, load_models
 from emulant.problems import PROBLEMS

@@ -2,13 +2,17 @@ import numpy as np
 import pytest
 from scipy.spatial.distance import cdist, pdist
 
+from core.bsvr.hyperparameters import Hyperparameters
+from core.bsvr.kernel import Kernel
+from core.bsvr.spec import BsvrSpec
+from core.ensemble.spec import AutoSurrogate
 from core.inputs.designs import latin_hypercube
 from core.randomness import Stream, generator
 from core.sampling.candidates import Conditioner
-from core.sampling.criteria import Amse, CvVoronoi, Mei, Mmse
+from core.sampling.criteria import Amse, AutoCriterion, CvVoronoi, Mei, Mmse
 from core.sampling.guide import tuning_due
-from core.sampling.sampler import CANDIDATES, Sampler
-from core.surrogate.kinds import BsvrSpec
+from core.sampling.pool import CANDIDATES, wide_pool
+from core.sampling.sampler import Sampler
 from core.surrogate.scaling import Scaling
 from tests.support import UNIT_SQUARE, space_of
 
@@ -33,7 +37,9 @@ def dense_variance(prior, taken, points):
 
 def test_updates_agree_with_conditioning_from_scratch():
     z, candidates = design(200), design(500, seed=1)
-    prior = BSVR.fit(SPACE, z, bump(z), {"theta": [9, 9], "warp": [0, 0], "nugget": 1e-6, "epsilon": 0}).prior
+    prior = BSVR.fit(
+        SPACE, z, bump(z), {**Kernel.radial("gaussian", 9.0, np.zeros(2)).saved(), "nugget": 1e-6, "epsilon": 0}
+    ).prior
     conditioner = Conditioner(prior, candidates)
     settled = conditioner.take(conditioner.empty, z[:150])
     conditioner.take(settled, design(7, seed=2))  # pending points that never complete
@@ -54,7 +60,7 @@ def test_each_criterion_is_its_published_formula(criterion, pending):
     candidates = SPACE.from_unit_cube(latin_hypercube(CANDIDATES, 2, generator(0, Stream.CANDIDATES)))
     distances = cdist(candidates, z)
     cell = distances.argmin(axis=1)
-    variance = model.amplitude * dense_variance(model.prior, z, candidates)
+    variance = model.amplitude(candidates) * dense_variance(model.prior, z, candidates)
     error = np.r_[model.held_out_residuals**2, [0] * pending][cell]
     scores = {
         "amse": variance / variance.max() + error / error.max(),
@@ -65,11 +71,26 @@ def test_each_criterion_is_its_published_formula(criterion, pending):
     np.testing.assert_array_equal(point, candidates[scores[criterion.criterion].argmax()])
 
 
-@pytest.mark.parametrize("criterion", CRITERIA, ids=lambda criterion: criterion.criterion)
-def test_a_new_sampler_picks_the_points_of_a_warm_one(criterion):
-    z, warm, tunings = design(12), Sampler(SPACE, BSVR, criterion, 0), {}
+def test_the_shortlist_estimates_the_true_reduction_of_variance():
+    pool, z = wide_pool(SPACE, 0), design(12)
+    np.testing.assert_allclose(pool.mass @ pool.z**2, [1, 1], rtol=0.03)
+    prior = Hyperparameters(Kernel.radial("gaussian", 1.0, np.zeros(2)), 1e-6, 0)
+    conditioner = Conditioner(prior, pool.z)
+    coverage = conditioner.take(conditioner.empty, z)
+    scores = conditioner.reduction(coverage, pool.mass)
+    for index in np.flatnonzero(scores)[::100]:
+        after = dense_variance(prior, np.vstack([z, pool.z[index]]), pool.z)
+        assert scores[index] == pytest.approx(pool.mass @ (coverage.variance - after), rel=0.4)
+
+
+@pytest.mark.parametrize(
+    ("surrogate", "criterion"),
+    [*((BSVR, c) for c in CRITERIA), (AutoSurrogate(kind="auto"), AutoCriterion(criterion="auto"))],
+)
+def test_a_new_sampler_picks_the_points_of_a_warm_one(surrogate, criterion):
+    z, warm, tunings = design(12), Sampler(SPACE, surrogate, criterion, 0), {}
     for _ in range(15):
-        cold, _ = Sampler(SPACE, BSVR, criterion, 0).propose(z, {"y": bump(z)}, 1, tunings)
+        cold, _ = Sampler(SPACE, surrogate, criterion, 0).propose(z, {"y": bump(z)}, 1, tunings)
         points, tunings = warm.propose(z, {"y": bump(z)}, 3, tunings)
         np.testing.assert_array_equal(points[:1], cold)
         z = np.vstack([z, cold])

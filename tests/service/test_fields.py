@@ -68,7 +68,13 @@ def test_a_constant_field(api, surrogate):
 
 
 def test_a_field_leads_the_sampling_to_where_it_changes(api):
-    study = api.create([uniform("x")], [{"name": "y", "size": 11}], initial_size=8, sampling={"criterion": "amse"})
+    study = api.create(
+        [uniform("x")],
+        [{"name": "y", "size": 11}],
+        initial_size=8,
+        surrogate={"kind": "bsvr"},
+        sampling={"criterion": "amse"},
+    )
     points = study.rounds(24, lambda x: (POSITIONS * np.tanh(60 * (x - 0.7))).tolist())
     assert np.mean(np.abs(points[8:] - 0.7) < 0.15) > 0.45
 

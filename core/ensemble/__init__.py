@@ -1,0 +1,1 @@
+"""The default surrogate: several models, weighted by their held-out error."""

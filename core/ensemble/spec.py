@@ -1,0 +1,97 @@
+"""The `auto` kind of surrogate."""
+
+from typing import Literal
+
+import numpy as np
+
+from core.analysis.integration import cell_masses, sobol_rule
+from core.arrays import Array, Plain
+from core.bsvr.hyperparameters import Hyperparameters
+from core.bsvr.model import Bsvr
+from core.bsvr.tuning import free_epsilon, revived, untuned
+from core.ensemble.power import Power
+from core.ensemble.screening import Contender, screen, tuned
+from core.ensemble.stack import Member, Stack, stacked
+from core.inputs.space import InputSpace
+from core.pce.model import Pce
+from core.pce.spec import quick_expansion
+from core.surrogate.interface import Runs, Surrogate, SurrogateSpec
+
+_SCREENING_RUNS = 500
+"""From more runs than this, kernels are screened on a subset, and only the best are tuned on all."""
+_RESCREEN_GROWTH = 1.5
+_GUIDE_SLACK = 3.0
+"""The best evidence counts only among the models whose held-out error is within this factor of the least."""
+
+
+class _Stacking(SurrogateSpec):
+    def fit(self, space: InputSpace, z: Array, y: Array, tuning: Plain) -> Surrogate:
+        def member(saved: Plain) -> Member:
+            power, state = Power(**saved["power"]), saved["model"]
+            latent = power.forward(y)
+            model = Pce.load(space, z, latent, state) if saved["kind"] == "pce" else Bsvr.load(z, latent, state)
+            return Member(model, power, y, saved["weight"])
+
+        return Stack([member(saved) for saved in tuning["members"]])
+
+
+class AutoSurrogate(_Stacking):
+    """Kernel models and sparse polynomial chaos, of the output or a power of it, weighted by held-out error."""
+
+    kind: Literal["auto"]
+
+    def tune(self, runs: Runs, start: Plain | None = None) -> Plain:
+        """A `start` comes from another mode of the same field. It asks for speed, and is otherwise no guide."""
+        if not runs.y.any():
+            return _constant(runs)
+        contenders = _contenders(runs, 60 if start else 200)
+        members = [_kernel_member(contender, runs) for contender in contenders]
+        if start is None:
+            power = contenders[0].power
+            members.append(Member(quick_expansion(runs.space, runs.z, power.forward(runs.y)), power, runs.y))
+        rule = sobol_rule(runs.space, 9, np.random.default_rng(0))
+        return stacked(members, cell_masses(runs.space, runs.z) + 0.3 / len(runs.y), rule).saved()
+
+    @property
+    def guide(self) -> SurrogateSpec:
+        return _AutoGuide()
+
+
+class _AutoGuide(_Stacking):
+    """The one kernel model with the best evidence. Its rivals are tried again only now and then."""
+
+    def tune(self, runs: Runs, start: Plain | None = None) -> Plain:
+        if not runs.y.any():
+            return _constant(runs)
+        found, screened = [], start.get("screened", 0) if start else 0
+        if start:
+            (last,) = start["members"]
+            powers = [p for p in Power.options(runs.y, runs.origin) if p.power == last["power"]["power"]]
+            found = [tuned(power, revived(Hyperparameters.load(last["model"])), runs.z, runs.y, 30) for power in powers]
+        if not found or len(runs.y) >= _RESCREEN_GROWTH * screened:
+            found, screened = found + _contenders(runs, 40), len(runs.y)
+        members = [_kernel_member(contender, runs) for contender in sorted(found, key=lambda found: found.value)]
+        masses = cell_masses(runs.space, runs.z) if len(members) > 1 else np.ones(len(runs.y))
+        errors = np.array([masses @ member.held_out_residuals**2 for member in members])
+        best = members[int(np.argmax(errors <= _GUIDE_SLACK * errors.min()))]
+        return Stack([best]).saved() | {"screened": screened}
+
+
+def _contenders(runs: Runs, evaluations: int) -> list[Contender]:
+    powers, step = Power.options(runs.y, runs.origin), -(-len(runs.y) // _SCREENING_RUNS)
+    found = screen(runs.space, runs.z[::step], runs.y[::step], powers, evaluations)
+    if step == 1:
+        return found
+    steps = max(evaluations // (2 * step), 10)
+    found = [tuned(best.power, revived(best.hyper), runs.z, runs.y, steps) for best in found[: 3 if step <= 2 else 2]]
+    return sorted(found, key=lambda contender: contender.value)
+
+
+def _kernel_member(contender: Contender, runs: Runs) -> Member:
+    latent = contender.power.forward(runs.y)
+    hyper = free_epsilon(contender.tuned.evidence, latent, descent_steps=0)
+    return Member(Bsvr.fit(hyper, runs.z, latent), contender.power, runs.y)
+
+
+def _constant(runs: Runs) -> Plain:
+    return Stack([Member(Bsvr.fit(untuned(runs.space.dimension), runs.z, runs.y), Power(), runs.y)]).saved()

@@ -1,0 +1,36 @@
+"""The candidate points that a criterion chooses from."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import expit, ndtr, ndtri
+
+from core.arrays import Array
+from core.inputs.designs import latin_hypercube
+from core.inputs.space import InputSpace
+from core.randomness import Stream, generator
+
+CANDIDATES = 10_000
+_STRETCH = 1.4
+
+
+class Pool(NamedTuple):
+    z: Array  # (m, d)
+    mass: Array  # (m,) the probability that each stands for
+
+
+def law_pool(space: InputSpace, seed: int) -> Pool:
+    """The paper's: a Latin hypercube from the input law."""
+    unit = latin_hypercube(CANDIDATES, space.dimension, generator(seed, Stream.CANDIDATES))
+    return Pool(space.from_unit_cube(unit), np.full(CANDIDATES, 1 / CANDIDATES))
+
+
+def wide_pool(space: InputSpace, seed: int) -> Pool:
+    """Half of the points are pushed towards the edges and into the tails, from where a run often tells more."""
+    unit = latin_hypercube(CANDIDATES, space.dimension, generator(seed, Stream.CANDIDATES))
+    score = ndtri(np.clip(unit, 1e-12, 1 - 1e-12))
+    stretch = np.array([_STRETCH if m.normal_coordinate else 1.25 * _STRETCH for m in space.marginals])
+    score[::2] *= stretch
+    log_ratio = np.sum(score**2 * (1 - stretch**-2) / 2 - np.log(stretch), axis=1)  # of the two halves' densities
+    mass = expit(-log_ratio)
+    return Pool(space.from_unit_cube(ndtr(score)), mass / mass.sum())

@@ -1,0 +1,44 @@
+"""Decides whether a study has reached its `stop.tolerance`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from core.analysis.moments import moments
+from core.surrogate.output import OutputModel
+from service.store.dataset import Dataset
+from service.store.studies import Study
+
+_CHECK_GROWTH = 1.12
+"""A check costs a full fit. Checking seldom also gives a lucky estimate fewer chances to end the study."""
+
+
+class Verdict(NamedTuple):
+    checked_runs: int
+    converged: bool
+
+
+def verdict(study: Study, data: Dataset) -> Verdict:
+    stop, runs = study.definition.stop, len(data.completed())
+    last = Verdict(study.checked_runs, study.converged)
+    due = (
+        runs != last.checked_runs
+        if last.converged
+        else not last.checked_runs <= runs < _CHECK_GROWTH * last.checked_runs
+    )
+    if stop is None or not due:
+        return last
+    fittable = data.fittable()
+    leading = stop.outputs or study.definition.default_leaders
+    return Verdict(runs, all(name in fittable and _is_within(stop.tolerance, data, name) for name in leading))
+
+
+def _is_within(tolerance: float, data: Dataset, output: str) -> bool:
+    """Both ends of the intervals of mean and standard deviation. A field is judged by the norms over its positions."""
+    definition = data.definition
+    model = OutputModel.fit(definition.surrogate, definition.space, data.z, data.outputs[output], definition.seed)
+    if model.scaling.scale == 0:  # a few equal values do not show that an output is constant
+        return len(model.rows) >= 1 / tolerance
+    value, lower, upper = moments(model, definition.seed).map(lambda rows: rows[:2] / model.scaling.scale)
+    reach = np.linalg.norm(np.maximum(value - lower, upper - value), axis=1)
+    return bool(reach.max() <= tolerance * np.linalg.norm(value[1]))

@@ -138,8 +138,8 @@ def stacked(members: list[Member], importance: Array, rule: Rule) -> Stack:
     importance = importance / importance.sum()
     residuals = np.column_stack([member.held_out_residuals for member in members]) * np.sqrt(importance)[:, None]
     unseen = np.array([_unseen_error(Stack([member]), importance, rule) for member in members])
-    errors = np.sum(residuals**2, axis=0) + unseen
-    unit = np.sqrt(errors.min()) or 1
+    errors: Array = np.sum(residuals**2, axis=0) + unseen
+    unit = float(np.sqrt(errors.min())) or 1.0
     # With a last row of ones, the solution is a multiple of the one on the simplex.
     fixed = np.vstack([np.diag(np.sqrt(unseen)) / unit, np.ones(len(members))])
     target, weights = np.append(np.zeros(len(residuals) + len(members)), 1), np.zeros(len(members))
@@ -147,15 +147,14 @@ def stacked(members: list[Member], importance: Array, rule: Rule) -> Stack:
         found = nnls(np.vstack([np.sqrt(resample) * residuals / unit, fixed]), target, maxiter=1000)[0]
         weights += found / found.sum() / _RESAMPLES
     weights[errors * weights**2 > 2 * errors.min()] = 0  # one lucky resample gives no say to a far worse member
-    weights[errors.argmin()] += 1e-9
-    kept = [
-        i for i in np.argsort(-weights, kind="stable")[:_MOST_MEMBERS] if weights[i] >= _LEAST_WEIGHT * weights.max()
-    ]
+    weights[errors.argmin()] += 1e-9  # so that one is always left
+    heaviest = float(weights.max())
+    kept = [i for i in np.argsort(-weights, kind="stable")[:_MOST_MEMBERS] if weights[i] >= _LEAST_WEIGHT * heaviest]
     return Stack([replace(members[i], weight=float(weights[i] / weights[kept].sum())) for i in kept])
 
 
 def _unseen_error(alone: Stack, importance: Array, rule: Rule) -> float:
     """What a model expects over the input law, beyond twice what it expects at the runs."""
-    expected = importance @ alone.held_out_variances
-    level = min(importance @ alone.held_out_residuals**2 / max(expected, 1e-200), 1)
-    return float(level * max(rule.weights @ alone.variance(rule.z) - 2 * expected, 0))
+    expected = float(importance @ alone.held_out_variances)
+    level = min(float(importance @ alone.held_out_residuals**2) / max(expected, 1e-200), 1)
+    return float(level * max(float(rule.weights @ alone.variance(rule.z)) - 2 * expected, 0))

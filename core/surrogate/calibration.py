@@ -11,8 +11,6 @@ from core.randomness import Stream, generator
 from core.surrogate.components import Components
 
 _RATIO_BOUNDS = (0.02, 100.0)
-_OPTIMISM = 1.2
-"""Held-out errors come from hyperparameters that saw every run."""
 
 
 class Calibration(NamedTuple):
@@ -40,7 +38,7 @@ def calibrate(parts: Components, space: InputSpace, z: Array, y: Array, seed: in
     )
     # With few runs for the hyperparameters, of which there are about 4d, small held-out errors are overfitting.
     crowding = np.clip(8 * d / n - 0.4, 0, 1)
-    ratio = _OPTIMISM * (1 + crowding) * max(ratio, ratio ** (1 - crowding))
+    ratio = (1 + crowding) * max(ratio, ratio ** (1 - crowding))
     level = Calibration(float(ratio), float(expected.max()))
 
     rule = sobol_rule(space, 12 if y.shape[1] == 1 else 9, generator(seed, Stream.DRAWS))

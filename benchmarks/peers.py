@@ -54,7 +54,7 @@ def largest_variance_design(case: Case, budget: int, seed: int, standardise: Cal
 
 def openturns_lars(space: InputSpace, z: Array, y: Array, degree: int, q: float) -> ot.FunctionalChaosResult:
     """With corrected leave-one-out, on standardised inputs: Legendre or Hermite polynomials."""
-    laws = [ot.Normal() if m.normal_coordinate else ot.Uniform(-math.sqrt(3), math.sqrt(3)) for m in space.marginals]
+    laws = [ot.Normal() if m.unbounded else ot.Uniform(-math.sqrt(3), math.sqrt(3)) for m in space.marginals]
     order = ot.LinearEnumerateFunction(len(laws)) if q == 1 else ot.HyperbolicAnisotropicEnumerateFunction(len(laws), q)
     basis = ot.OrthogonalProductPolynomialFactory(list(map(ot.UniVariateDistributionPolynomialFactory, laws)), order)
     size = len(hyperbolic_terms(len(laws), degree, q, 10**5))

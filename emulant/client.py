@@ -10,7 +10,7 @@ from urllib.parse import quote
 from emulant.errors import ResultWarning
 from emulant.loop import Simulator, run_study
 from emulant.transport import Transport
-from emulant.values import Ask, Counts, Distribution, Json, Moments, Prediction, Run, Sobol
+from emulant.values import Ask, Counts, Distribution, Estimate, Json, Moments, Prediction, Run, Sobol
 
 Entry = TypeVar("Entry")
 Noise = Literal["include", "exclude"]
@@ -159,6 +159,13 @@ class Study:
             "GET", "/distribution", output=output, quantile=levels, index=index, reduce=reduce, noise=noise
         )
         return Distribution.from_json(report)
+
+    def probability(
+        self, output: str | None = None, *, above: float | None = None, below: float | None = None, **options: Any
+    ) -> Estimate:
+        """`options` are the API's other parameters, such as `index`, `reduce` or `failed_runs`."""
+        report = self._result("GET", "/probability", output=output, above=above, below=below, **options)
+        return Estimate.from_json(report["probability"])
 
     def history(self) -> list[Json]:
         """The moments and the model's error against the number of runs."""

@@ -29,8 +29,7 @@ def propose(db: Database, job: JobRef, claim: Claim) -> Outcome:
         data, counts, tunings = Dataset.load(tx, study), runs.counts(tx, study), studies.tunings(tx, study)
     definition = study.definition
     count = counts.room(definition.budget, study.demand + min(counts.pending, _MOST_SPARE))
-    leaders = definition.sampling.outputs or definition.default_leaders
-    leading = {name: y for name, y in data.fittable().items() if name in leaders}
+    leading = {name: y for name, y in data.fittable().items() if name in definition.sampling_leaders}
     checked = verdict(study, data)
 
     queue: Array | None = None

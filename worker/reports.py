@@ -3,17 +3,18 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from core.analysis.distribution import distribution
 from core.analysis.estimates import Estimates
-from core.analysis.failures import failing_probability
+from core.analysis.failures import CLASSIFIER, failing_probability
 from core.analysis.moments import moments
+from core.analysis.probability import probability
 from core.analysis.quantity import Quantity
-from core.analysis.sobol import sobol_indices
+from core.analysis.sobol import CORRELATED, INDEPENDENT, sobol_indices
 from core.surrogate.description import describe
 from core.surrogate.output import MOST_RUNS, OutputModel
 from core.surrogate.storage import Models
@@ -46,12 +47,22 @@ class Fit:
     def seed(self) -> int:
         return self.study.definition.seed
 
+    @cached_property
+    def failures(self) -> OutputModel | None:
+        """The chance that a run fails, if any has."""
+        data = self.data
+        return (
+            OutputModel.fit(CLASSIFIER, data.definition.space, data.z, data.failed, self.seed)
+            if np.nansum(data.failed)
+            else None
+        )
+
     def header(self) -> dict[str, Any]:
         """The fields of every report."""
         origin = results.Provenance(software=VERSION, seed=self.seed, hash=self.data.hash(), version=self.study.version)
         data, region = self.data, None
-        if np.nansum(data.failed):
-            region = _estimate(failing_probability(data.definition.space, data.z, data.failed, self.seed), 0)
+        if self.failures:
+            region = _estimate(failing_probability(self.failures, self.seed), 0)
         warnings = warnings_for(data, self.models, region)
         return {"runs": len(data.completed()), "warnings": warnings, "failing_region": region, "provenance": origin}
 
@@ -61,8 +72,7 @@ class Fit:
 
 
 def fit_models(data: Dataset) -> Models:
-    spec, space, seed = data.definition.surrogate, data.definition.space, data.definition.seed
-    return {name: OutputModel.fit(spec, space, data.z, y, seed) for name, y in data.fittable().items()}
+    return {name: data.fit(name) for name in data.fittable()}
 
 
 def _estimate(estimates: Estimates, *index: int | slice) -> results.Estimate:
@@ -123,13 +133,17 @@ def _sobol_report(fit: Fit) -> results.Report:
 
         return results.Sobol(**at(_positions(output)), field=results.SobolIndices(**at(-1)) if output.size else None)
 
-    return results.SobolReport(**fit.header(), outputs=fit.by_output(entry))
+    return results.SobolReport(
+        definition=INDEPENDENT if fit.study.definition.space.copula is None else CORRELATED,
+        **fit.header(),
+        outputs=fit.by_output(entry),
+    )
 
 
 def _distribution_report(fit: Fit) -> results.Report:
     query = results.DistributionQuery(**json.loads(fit.query))
     assert query.output
-    quantity = Quantity(fit.models[query.output], query.index or 0, query.reduce, fit.noisy)
+    quantity = Quantity(fit.models[query.output], query, fit.noisy)
     found = distribution(quantity, np.array(query.quantile), fit.study.definition.output(query.output).bounds, fit.seed)
     return results.DistributionReport(
         **fit.header(),
@@ -138,6 +152,24 @@ def _distribution_report(fit: Fit) -> results.Report:
         pdf=found.pdf.tolist(),
         cdf=found.cdf.tolist(),
         quantiles={str(level): _estimate(found.quantiles, row) for row, level in enumerate(query.quantile)},
+    )
+
+
+def _probability_report(fit: Fit) -> results.Report:
+    query = results.ProbabilityQuery(**json.loads(fit.query))
+    assert query.output
+    quantity = Quantity(fit.models[query.output], query, fit.noisy)
+    value, lower, upper = probability(quantity, query, fit.seed).estimate
+    if fit.failures and query.failed_runs != "ignore":
+        either = probability(quantity, query, fit.seed, fit.failures).estimate
+        value, upper = max(value, either.value) if query.failed_runs == "failure" else value, max(upper, either.upper)
+    values = query.pick(fit.data.outputs[query.output])
+    return results.ProbabilityReport(
+        **fit.header(),
+        output=query.output,
+        probability=results.Estimate(value=float(value), lower=float(lower), upper=float(upper)),
+        runs_above=int(np.sum(values > query.level)),
+        runs_below=int(np.sum(values <= query.level)),
     )
 
 
@@ -167,6 +199,7 @@ REPORTS: dict[str, Callable[[Fit], results.Report]] = {
     "moments": _moments_report,
     "sobol": _sobol_report,
     "distribution": _distribution_report,
+    "probability": _probability_report,
     "history": _history_report,
     jobs.MODEL: _model_report,
 }

@@ -5,7 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from core.analysis.moments import moments
-from core.surrogate.output import OutputModel
+from core.analysis.probability import probability
+from core.analysis.quantity import Quantity, Threshold
 from service.store.dataset import Dataset
 from service.store.studies import Study
 
@@ -29,14 +30,26 @@ def verdict(study: Study, data: Dataset) -> Verdict:
     if stop is None or not due:
         return last
     fittable = data.fittable()
+    if isinstance(threshold := study.definition.sampling, Threshold):
+        name = study.definition.selected(threshold)
+        return Verdict(runs, name in fittable and _probability_is_within(stop.tolerance, data, name, threshold))
     leading = stop.outputs or study.definition.default_leaders
     return Verdict(runs, all(name in fittable and _is_within(stop.tolerance, data, name) for name in leading))
+
+
+def _probability_is_within(tolerance: float, data: Dataset, output: str, threshold: Threshold) -> bool:
+    margins = threshold.margin(threshold.pick(data.outputs[output]))
+    if not (np.any(margins < 0) and np.any(margins >= 0)):  # the model alone does not show that there is a boundary
+        return False
+    (value, lower, upper), reach = probability(Quantity(data.fit(output), threshold), threshold, data.definition.seed)
+    # What is left once the model's part is small is the sampling's error, which no further run lowers.
+    return bool(value > 0 and min(max(value - lower, upper - value), 3 * max(reach)) <= tolerance * value)
 
 
 def _is_within(tolerance: float, data: Dataset, output: str) -> bool:
     """Both ends of the intervals of mean and standard deviation. A field is judged by the norms over its positions."""
     definition = data.definition
-    model = OutputModel.fit(definition.surrogate, definition.space, data.z, data.outputs[output], definition.seed)
+    model = data.fit(output)
     if model.scaling.scale == 0:  # a few equal values do not show that an output is constant
         return len(model.rows) >= 1 / tolerance
     value, lower, upper = moments(model, definition.seed).map(lambda rows: rows[:2] / model.scaling.scale)

@@ -4,7 +4,7 @@ import numpy as np
 
 from core.analysis.moments import moments
 from core.ensemble.spec import AutoSurrogate
-from core.inputs.marginals import Uniform
+from core.inputs.families import Uniform
 from core.inputs.space import InputSpace
 from core.pce.spec import PceSpec
 from core.surrogate.output import OutputModel

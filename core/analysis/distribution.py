@@ -28,7 +28,7 @@ def distribution(quantity: Quantity, levels: Array, bounds: tuple[float, float],
     model, rng = quantity.model, generator(seed, Stream.INTEGRATION)
     log2_points = affordable_log2(model.cost + 30 * model.space.dimension, 1.0, 10, 15)
     rules = (sobol_rule(model.space, log2_points, rng) for _ in range(SCRAMBLES))
-    samples = [_Sample.of(np.clip(quantity.sample(rule), *bounds), rule.weights) for rule in rules]
+    samples = [_Sample.of(np.clip(quantity.at(rule.z, rule.noise), *bounds), rule.weights) for rule in rules]
     pooled = _Sample.of(*np.hstack([(sample.values, sample.weights) for sample in samples]))
 
     rng = generator(seed, Stream.DRAWS)
@@ -38,7 +38,7 @@ def distribution(quantity: Quantity, levels: Array, bounds: tuple[float, float],
         rule.z,
         lambda values: _Sample.of(quantity.of(values), rule.weights).quantiles(levels),
         rng,
-        quantity.noise(rule),
+        rule.noise if quantity.includes_noise else None,
     )
     error = scramble_error([sample.quantiles(levels) for sample in samples]) + samples[0].gaps(levels)
     value, lower, upper = reach.around(pooled.quantiles(levels), error)

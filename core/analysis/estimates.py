@@ -11,7 +11,7 @@ from core.arrays import Array
 from core.surrogate.output import OutputModel
 
 SCRAMBLES = 8
-_TUNING_ALLOWANCE = 1.5
+TUNING_ALLOWANCE = 1.5
 """Draws take the hyperparameters as known. True errors are up to this much larger."""
 
 
@@ -51,8 +51,8 @@ def surrogate_reach(
     count = int(np.clip(2**23 // mean.size, 24, 200))
     changes = np.array([statistic(mean + error) for error in model.deviations(z, count, rng, noise)]) - statistic(mean)
     freedom = min(max(len(model.rows) - model.space.dimension - 2, 2), count - 1)
-    reach = _TUNING_ALLOWANCE * stdtrit(freedom, 0.975) * changes.std(axis=0)
-    bias = _TUNING_ALLOWANCE**2 * changes.mean(axis=0)
+    reach = TUNING_ALLOWANCE * stdtrit(freedom, 0.975) * changes.std(axis=0)
+    bias = TUNING_ALLOWANCE**2 * changes.mean(axis=0)
     return Reach(reach + np.maximum(-bias, 0), reach + np.maximum(bias, 0))
 
 

@@ -6,7 +6,6 @@ from core.analysis.estimates import Estimates, surrogate_reach
 from core.analysis.integration import sobol_rule
 from core.arrays import Array
 from core.bsvr.spec import BsvrSpec
-from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
 from core.surrogate.output import OutputModel
 
@@ -15,10 +14,10 @@ CLASSIFIER = BsvrSpec(kind="bsvr", kernel="matern52")
 FAILING = 0.5
 
 
-def failing_probability(space: InputSpace, z: Array, failed: Array, seed: int) -> Estimates:
-    """The input probability of the region where a run is more likely to fail than not. `failed` is NaN if unknown."""
-    model, rng = OutputModel.fit(CLASSIFIER, space, z, failed, seed), generator(seed, Stream.DRAWS)
-    rule = sobol_rule(space, 12, rng)
+def failing_probability(model: OutputModel, seed: int) -> Estimates:
+    """The input probability of the region where a run is more likely to fail than not. `model` is the classifier's."""
+    rng = generator(seed, Stream.DRAWS)
+    rule = sobol_rule(model.space, 12, rng)
 
     def mass(standardised: Array) -> Array:
         return rule.weights @ (model.scaling.restore(standardised) > FAILING)

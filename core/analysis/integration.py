@@ -23,13 +23,17 @@ class Rule:
 
 def sobol_rule(space: InputSpace, log2_points: int, rng: np.random.Generator) -> Rule:
     """Unbounded inputs are stretched and weighted back, so that the tails, which rule high moments, are seen."""
-    unit = qmc.Sobol(space.dimension + 1, rng=rng).random_base2(log2_points) + 2.0**-31
-    z = space.from_unit_cube(unit[:, :-1])
-    unbounded = [i for i, marginal in enumerate(space.marginals) if marginal.normal_coordinate]
+    scores = normal_sobol(space.dimension + 1, log2_points, rng)
+    unbounded = [i for i, marginal in enumerate(space.marginals) if marginal.unbounded]
     stretch = _STRETCH.get(len(unbounded), 1.0)
-    weights = np.exp((1 - stretch**2) / 2 * np.sum(z[:, unbounded] ** 2, axis=1))
-    z[:, unbounded] *= stretch
-    return Rule(z, weights / weights.sum(), ndtri(unit[:, -1:]))
+    weights = np.exp((1 - stretch**2) / 2 * np.sum(scores[:, unbounded] ** 2, axis=1))
+    scores[:, unbounded] *= stretch
+    return Rule(space.from_scores(scores[:, :-1]), weights / weights.sum(), scores[:, -1:])
+
+
+def normal_sobol(dimension: int, log2_points: int, rng: np.random.Generator) -> Array:
+    """Scrambled Sobol points as independent standard normal numbers. Half a step keeps them off 0."""
+    return ndtri(qmc.Sobol(dimension, rng=rng).random_base2(log2_points) + 2.0**-31)
 
 
 def cell_masses(space: InputSpace, z: Array) -> Array:

@@ -27,7 +27,7 @@ def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
         value, error = _integrate(model, log2_points, centre, seed, noisy)
         if np.mean(error > np.maximum(np.maximum(*reach), 1e-5)) < 0.1:  # the surrogate's error is the larger
             break
-    if expansion := model.components.expansion():
+    if expansion := model.expansion():
         value[:2] = expansion.coefficients[0], np.linalg.norm(expansion.coefficients[1:], axis=0)
         error[:2] = 0
 

@@ -1,34 +1,72 @@
 """One number taken from an output: a scalar itself, a position of a field, or a field's extreme."""
 
 from dataclasses import dataclass
-from typing import Literal
+from typing import Annotated, Literal, Self
 
 import numpy as np
+from pydantic import Field, FiniteFloat, model_validator
 
-from core.analysis.integration import Rule
 from core.arrays import Array, in_blocks
+from core.spec import Name, Spec
 from core.surrogate.output import OutputModel
 
-Reduction = Literal["max", "min"]
+
+class Selector(Spec):
+    output: Name | None = None
+    """Needed if there are several."""
+    index: Annotated[int, Field(ge=0)] | None = None
+    """A position of a field, from 0."""
+    reduce: Literal["max", "min"] | None = None
+    """A field's largest or smallest value."""
+
+    def pick(self, values: Array) -> Array:
+        """From shape (m, positions) to (m,)."""
+        return getattr(np, self.reduce)(values, axis=1) if self.reduce else values[:, self.index or 0].copy()
+
+
+class Threshold(Selector):
+    above: FiniteFloat | None = None
+    below: FiniteFloat | None = None
+
+    @model_validator(mode="after")
+    def _one_side(self) -> Self:
+        if (self.above is None) == (self.below is None):
+            raise ValueError("give either above or below")
+        return self
+
+    @property
+    def level(self) -> float:
+        return self.above or self.below or 0.0
+
+    def margin(self, values: Array) -> Array:
+        """Negative past the threshold."""
+        with np.errstate(over="ignore"):
+            return values - self.level if self.above is None else self.level - values
 
 
 @dataclass(frozen=True)
 class Quantity:
     model: OutputModel
-    index: int = 0
-    reduce: Reduction | None = None
+    selector: Selector
     noisy: bool = True
 
-    def noise(self, rule: Rule) -> Array | None:
-        return rule.noise if self.noisy and self.model.is_noisy else None
+    @property
+    def includes_noise(self) -> bool:
+        return self.noisy and self.model.is_noisy
 
     def of(self, standardised: Array) -> Array:
         """In the output's units, from standardised values of shape (m, positions)."""
-        values = self.model.scaling.restore(standardised)
-        return getattr(np, self.reduce)(values, axis=1) if self.reduce else values[:, self.index].copy()
+        return self.selector.pick(self.model.scaling.restore(standardised))
 
-    def sample(self, rule: Rule) -> Array:
+    def at(self, z: Array, noise: Array) -> Array:
+        """`noise` holds standard normal numbers, shape (m, 1)."""
+
         def of_block(block: Array) -> Array:
-            return self.of(self.model.values(block[:, :-1], None if self.noise(rule) is None else block[:, -1:]))
+            return self.of(self.model.values(block[:, :-1], block[:, -1:] if self.includes_noise else None))
 
-        return in_blocks(of_block, np.hstack([rule.z, rule.noise]), self.model.size)
+        return in_blocks(of_block, np.hstack([z, noise]), self.model.size)
+
+    def std(self, z: Array) -> Array:
+        """The model's. For an extreme, the largest over the positions."""
+        widest = Selector(index=self.selector.index, reduce=self.selector.reduce and "max")
+        return in_blocks(lambda block: widest.pick(self.model.std(block)), z, self.model.size)

@@ -3,14 +3,20 @@
 from collections.abc import Iterable, Iterator
 
 import numpy as np
-from scipy.stats import qmc
 
 from core.analysis.estimates import SCRAMBLES, Estimates, affordable_log2, scramble_error, surrogate_reach
+from core.analysis.integration import normal_sobol
 from core.arrays import Array
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
 from core.surrogate.interface import Expansion
 from core.surrogate.output import OutputModel
+
+INDEPENDENT = "first = Var E[y | x_i] / Var y and total = E Var[y | all but x_i] / Var y, for independent inputs"
+CORRELATED = (
+    "first = Var E[y | x_i] / Var y, which includes what x_i shares with the inputs that it is correlated with; "
+    "total = E Var[y | all but x_i] / Var y, which is what it alone adds. So first may exceed total"
+)
 
 _DRAW_VALUES = 2**23
 
@@ -22,22 +28,23 @@ def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimate
     `noisy` counts the noise in the variance that is shared out, as a part that no input causes.
     """
     d, rng = model.space.dimension, generator(seed, Stream.DRAWS)
-    log2_points = int(np.clip(np.log2(min(2**14, _DRAW_VALUES / model.size) / (d + 2)), 4, 10))
+    sets = d + 2 if model.space.copula is None else 2 * d + 2
+    log2_points = int(np.clip(np.log2(min(2**14, _DRAW_VALUES / model.size) / sets), 4, 10))
     z = np.vstack(list(_pick_and_freeze(model.space, log2_points, rng)))
     noise = noisy * model.components.noise_variance(z[: 2 * 2**log2_points]).mean(axis=0)
 
     def shares(variances: Array) -> Array:
         return _shares(np.vstack([variances[:-1], variances[-1] + noise]))
 
-    reach = surrogate_reach(model, z, lambda values: shares(_variances(np.split(values, d + 2))), rng)
+    reach = surrogate_reach(model, z, lambda values: shares(_variances(np.split(values, sets), d)), rng)
 
-    if expansion := model.components.expansion():
+    if expansion := model.expansion():
         variances, error = _exact_variances(expansion, d), np.zeros(1)
     else:
         rng = generator(seed, Stream.INTEGRATION)
-        log2_points = affordable_log2((d + 2) * (model.cost + 5 * d), 1.5, 7, 15)
+        log2_points = affordable_log2(sets * (model.cost + 5 * d), 1.5, 7, 15)
         designs = (_pick_and_freeze(model.space, log2_points, rng) for _ in range(SCRAMBLES))
-        scrambles = [_variances(map(model.components.predict, design)) for design in designs]
+        scrambles = [_variances(map(model.components.predict, design), d) for design in designs]
         variances, error = np.mean(scrambles, axis=0), scramble_error([shares(found) for found in scrambles])
 
     value, lower, upper = reach.around(shares(variances), error)
@@ -45,24 +52,30 @@ def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimate
 
     def possible(indices: Array) -> Array:
         total = np.clip(indices[1], 0, 1)
-        return np.where(varies, [np.clip(indices[0], 0, total), total], np.nan)
+        return np.where(varies, [np.clip(indices[0], 0, total if model.space.copula is None else 1), total], np.nan)
 
     # The variance that the model leaves unexplained could belong to any one input.
     return Estimates(value, lower, upper + max(model.relative_mse - model.noise_share, 0)).map(possible)
 
 
 def _pick_and_freeze(space: InputSpace, log2_points: int, rng: np.random.Generator) -> Iterator[Array]:
-    """Samples A and B, then A with each column in turn taken from B."""
-    unit = qmc.Sobol(2 * space.dimension, rng=rng).random_base2(log2_points) + 2.0**-31
-    A, B = (space.from_unit_cube(half) for half in np.hsplit(unit, 2))
-    yield from (A, B)
-    for axis in range(space.dimension):
-        mixed = A.copy()
-        mixed[:, axis] = B[:, axis]
-        yield mixed
+    """Samples A and B, then A with each input in turn taken from B, and the others following it by the copula.
+
+    With correlations, there then comes A with each input in turn drawn again, given all the others.
+    """
+    A, B = map(space.correlate, np.hsplit(normal_sobol(2 * space.dimension, log2_points, rng), 2))
+    at_a, at_b = space.from_correlated(A), space.from_correlated(B)
+    yield from (at_a, at_b)
+    if space.copula is None:
+        yield from (np.where(chosen, at_b, at_a) for chosen in np.eye(space.dimension, dtype=bool))
+        return
+    for axis, followers in enumerate(space.copula):
+        yield space.from_correlated(A + np.outer(B[:, axis] - A[:, axis], followers))
+    for axis, precision in enumerate(np.linalg.inv(space.copula)):
+        yield space.from_correlated(A + np.outer((B - A) @ precision / precision[axis], np.eye(space.dimension)[axis]))
 
 
-def _variances(values: Iterable[Array]) -> Array:
+def _variances(values: Iterable[Array], dimension: int) -> Array:
     """Rows: d first-order variances (Saltelli), d total ones (Jansen), and the output's."""
     values = iter(values)
     at_a, at_b = next(values), next(values)
@@ -72,7 +85,8 @@ def _variances(values: Iterable[Array]) -> Array:
         change = mixed - at_a
         first.append(np.einsum("ij,ij->j", centred, change))
         total.append(np.einsum("ij,ij->j", change, change) / 2)
-    return np.array([*first, *total, np.sum((at_a - mean) ** 2 + centred**2, axis=0) / 2]) / len(at_a)
+    whole = np.sum((at_a - mean) ** 2 + centred**2, axis=0) / 2
+    return np.array([*first[:dimension], *total[-dimension:], whole]) / len(at_a)
 
 
 def _exact_variances(expansion: Expansion, dimension: int) -> Array:

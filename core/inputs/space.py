@@ -1,11 +1,14 @@
 """The joint law of the inputs. Points are rows: `x` in the user's units, `z` standardised."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import cholesky, solve_triangular
+from scipy.special import ndtri
 
 from core.arrays import Array, Mask
-from core.inputs.marginals import Marginal
+from core.inputs.marginal import Marginal
 
 FARTHEST = 1e6
 """A point more standard deviations than this from its law is a mistake, and would swamp any model."""
@@ -13,9 +16,10 @@ FARTHEST = 1e6
 _SMALLEST_PROBABILITY = 2.0**-53
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class InputSpace:
     marginals: tuple[Marginal, ...]
+    copula: Array | None = None  # the correlation matrix of the normal scores, unless they are independent
 
     @property
     def dimension(self) -> int:
@@ -30,8 +34,35 @@ class InputSpace:
 
     def from_unit_cube(self, u: Array) -> Array:
         """Standardised points that follow the law when `u` is uniform."""
-        u = np.clip(u, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)
-        return np.column_stack([m.standard_quantile(c) for m, c in zip(self.marginals, u.T, strict=True)])
+        return self.from_scores(ndtri(np.clip(u, _SMALLEST_PROBABILITY, 1 - _SMALLEST_PROBABILITY)))
+
+    def from_scores(self, independent: Array) -> Array:
+        """The same, from independent standard normal numbers."""
+        return self.from_correlated(self.correlate(independent))
+
+    def correlate(self, independent: Array) -> Array:
+        return independent if self.copula is None else independent @ self._root.T
+
+    def from_correlated(self, scores: Array) -> Array:
+        return np.column_stack([m.from_score(c) for m, c in zip(self.marginals, scores.T, strict=True)])
+
+    @cached_property
+    def correlated(self) -> Mask:
+        """Which inputs depend on another."""
+        return np.zeros(self.dimension, bool) if self.copula is None else np.count_nonzero(self.copula, axis=0) > 1
+
+    def decorrelate(self, z: Array) -> Array:
+        """With independent standard normal numbers in place of the correlated inputs."""
+        if self.copula is None:
+            return z
+        axes, z = np.flatnonzero(self.correlated), z.copy()
+        scores = [self.marginals[axis].to_score(z[:, axis]) for axis in axes]
+        z[:, axes] = solve_triangular(self._root[np.ix_(axes, axes)], scores, lower=True).T
+        return z
+
+    @cached_property
+    def _root(self) -> Array:
+        return cholesky(self.copula, lower=True)
 
     def unusable_reasons(self, x: Array) -> dict[int, str]:
         """Why no model can take a point, for each such row of `x`."""

@@ -9,10 +9,12 @@ from scipy.special import xlogy
 
 from core.arrays import Array, Indices
 from core.compiled import compiled
-from core.inputs.marginals import Marginal
+from core.inputs.families import Normal
+from core.inputs.marginal import Marginal
 from core.inputs.space import InputSpace
 from core.pce.terms import MAX_DEGREE, STRIDE, Terms
 
+_NORMAL = Normal(name="score", distribution="normal", mean=0, std=1)
 _BLOCK = 128
 _FARTHEST = 1e4
 """Coordinates are capped here, so that the square of every term stays finite."""
@@ -22,24 +24,38 @@ _FARTHEST = 1e4
 class Basis:
     """For input i: b[i, k+1]·ψ_{k+1}(z) = (z − a[i, k])·ψ_k(z) − b[i, k]·ψ_{k−1}(z), with ψ_0 = 1."""
 
+    space: InputSpace
     a: Array  # (d, STRIDE)
     b: Array  # (d, STRIDE)
     spikiness: Array  # (d, STRIDE) E[ψ² ln ψ²]
 
     @classmethod
     def of(cls, space: InputSpace) -> Self:
-        return cls(*(np.array(part) for part in zip(*map(_stieltjes, space.marginals), strict=True)))
+        """Correlated inputs are first made independent, and so normal."""
+        laws = (_NORMAL if tied else law for law, tied in zip(space.marginals, space.correlated, strict=True))
+        return cls(space, *(np.array(part) for part in zip(*map(_stieltjes, laws), strict=True)))
+
+    def possible(self, terms: Terms) -> Terms:
+        """Without those that an input with few values does not have: k values allow degree k − 1."""
+        return terms[np.flatnonzero(np.all((self.b.ravel()[terms.factors] > 0) | (terms.factors == 0), axis=1))]
 
     def design(self, terms: Terms, z: Array) -> Array:
         """Ψ_j(z_i), shape (P, n): each term's values lie together."""
         out = np.empty((len(terms), len(z)))
-        _evaluate(np.ascontiguousarray(z), self.a, self.b, terms.factors, np.empty(0), out)
+        _evaluate(np.ascontiguousarray(self.space.decorrelate(z)), self.a, self.b, terms.factors, np.empty(0), out)
         return out
 
     def weighted_sum(self, terms: Terms, coefficients: Array, z: Array) -> Array:
         """`coefficients @ design(terms, z)` without the matrix."""
         out = np.zeros((1, len(z)))
-        _evaluate(np.ascontiguousarray(z), self.a, self.b, terms.factors, np.ascontiguousarray(coefficients), out)
+        _evaluate(
+            np.ascontiguousarray(self.space.decorrelate(z)),
+            self.a,
+            self.b,
+            terms.factors,
+            np.ascontiguousarray(coefficients),
+            out,
+        )
         return out[0]
 
 
@@ -48,12 +64,14 @@ def _stieltjes(marginal: Marginal) -> tuple[Array, Array, Array]:
     """The recurrence of any law, from its quadrature rule."""
     z, weights = marginal.quadrature()
     a, b, values = np.zeros(STRIDE), np.zeros(STRIDE), np.ones((STRIDE, len(z)))
-    for k in range(MAX_DEGREE):
+    for k in range(min(MAX_DEGREE, len(z) - 1)):
         raised = z * values[k]
         a[k] = weights @ (raised * values[k])
         for _ in range(2):  # the second pass removes what rounding left
             raised -= (values[: k + 1] @ (weights * raised)) @ values[: k + 1]
-        b[k + 1] = np.sqrt(weights @ raised**2)
+        if (norm := np.sqrt(weights @ raised**2)) < 1e-8:  # its values lie too close together for a higher degree
+            break
+        b[k + 1] = norm
         values[k + 1] = raised / b[k + 1]
     return a, b, xlogy(values**2, values**2) @ weights
 

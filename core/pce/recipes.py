@@ -48,9 +48,9 @@ class Candidates:
 
     def __init__(self, space: InputSpace, terms: Terms, z: Array, columns: Array) -> None:
         """`columns` holds standardised outputs, shape (c, n)."""
-        self.terms, self._space, self._columns = terms, space, columns
         self._basis = Basis.of(space)
-        self._design, self._entropy = self._basis.design(terms, z), basis_entropy(self._basis, terms)
+        self.terms, self._space, self._columns = self._basis.possible(terms), space, columns
+        self._design, self._entropy = self._basis.design(self.terms, z), basis_entropy(self._basis, self.terms)
         self._held_out = [*folds_of(z), np.zeros(len(z), bool)]  # the last is the fit to all runs
         self._dictionaries: dict[int, Dictionary] = {}
         self._solved: dict[tuple[SolverName, float, int, int], Sparse] = {}

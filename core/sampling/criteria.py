@@ -1,18 +1,24 @@
 """The criteria that rank candidate points (the paper's section 3)."""
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field
+from scipy.special import log_ndtr
 
+from core.analysis.quantity import Threshold
 from core.arrays import Array, Indices, Mask
 from core.inputs.space import InputSpace
-from core.sampling.pool import Pool, law_pool, wide_pool
+from core.sampling.pool import Pool, boundary_pool, law_pool, wide_pool
 from core.spec import Name, Spec
+from core.surrogate.interface import Surrogate
+from core.surrogate.scaling import Scaling
 
+_DOUBT = 2.0
+"""A factor on the model's spread, so that a failure mode far from every run still draws one."""
 _TAIL_WEIGHT = 0.4
 _EXPLORATION = 0.05
 """Beside a mean surprise of 1: what a place is worth where the model has so far been right."""
@@ -33,6 +39,7 @@ class Outlook:
     surprise: Callable[[], Array]  # (m,) the held-out errors nearby, over what the model expected
     mass: Array  # (m,) the probability that each stands for, where runs succeed
     rough_mean: Array  # (m,) as of the last tuning
+    scaling: Scaling  # back to the output's units
 
 
 class SamplingSpec(Spec):
@@ -48,6 +55,16 @@ class Criterion(SamplingSpec):
 
     def pool(self, space: InputSpace, seed: int) -> Pool:
         return law_pool(space, seed)
+
+    def focus(
+        self, pool: Pool, space: InputSpace, model: Surrogate, scaling: Scaling, rng: np.random.Generator
+    ) -> Pool:
+        """The candidates until the next tuning."""
+        return pool
+
+    def series(self, outputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        """What guides the sampling, from the leading outputs."""
+        return outputs
 
     @abstractmethod
     def score(self, outlook: Outlook) -> Array:
@@ -112,13 +129,52 @@ class CvVoronoi(Criterion):
         return outlook.distance * (local_error == local_error[outlook.available].max())
 
 
+class Reliability(Criterion, Threshold):
+    """For one failure probability: the run that best settles which side of the threshold the inputs are on."""
+
+    criterion: Literal["reliability"]
+    outputs: None = None
+    """`output` names the one that leads."""
+
+    avoids_failures = True
+
+    def initial_size(self, dimension: int) -> int:
+        return dimension + 8
+
+    def pool(self, space: InputSpace, seed: int) -> Pool:
+        return wide_pool(space, seed)
+
+    def series(self, outputs: Mapping[str, Array]) -> Mapping[str, Array]:
+        return {name: self.pick(y.reshape(len(y), -1)) for name, y in outputs.items()}
+
+    def focus(
+        self, pool: Pool, space: InputSpace, model: Surrogate, scaling: Scaling, rng: np.random.Generator
+    ) -> Pool:
+        def margin(z: Array) -> Array:
+            return self.margin(scaling.restore(model.predict(z)))
+
+        def doubting(z: Array) -> Array:
+            return margin(z) - _DOUBT * scaling.scale * np.sqrt(model.variance(z))
+
+        return boundary_pool(space, [margin, doubting], pool, rng)
+
+    def score(self, outlook: Outlook) -> Array:
+        """Each candidate weighs by its chance of being on the wrong side, Φ(−U), over its variance."""
+        variance = np.maximum(outlook.variance, 1e-16 * outlook.variance.max() + 1e-100)
+        distance = np.abs(self.margin(outlook.scaling.restore(outlook.mean()))) / (outlook.scaling.scale or 1)
+        doubt = log_ndtr(-np.minimum(distance, 1e20) / (_DOUBT * np.sqrt(variance)))
+        return outlook.reduction(outlook.mass * np.exp(doubt - doubt.max()) / variance)
+
+
 class SpaceFilling(SamplingSpec):
     """A Latin hypercube, then a Sobol sequence. No model is consulted."""
 
     criterion: Literal["space_filling"]
 
 
-AnySampling = Annotated[AutoCriterion | Amse | Mmse | Mei | CvVoronoi | SpaceFilling, Field(discriminator="criterion")]
+AnySampling = Annotated[
+    AutoCriterion | Amse | Mmse | Mei | CvVoronoi | Reliability | SpaceFilling, Field(discriminator="criterion")
+]
 
 
 def _relative(term: Array, available: Mask) -> Array:

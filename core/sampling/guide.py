@@ -6,6 +6,7 @@ their order alone: not on how they were grouped on arrival, nor on what a proces
 
 import hashlib
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import TypedDict
 
@@ -17,7 +18,7 @@ from core.inputs.space import InputSpace
 from core.sampling.candidates import Conditioner, Coverage
 from core.sampling.criteria import Outlook
 from core.sampling.pool import Pool
-from core.surrogate.interface import Runs, SurrogateSpec
+from core.surrogate.interface import Runs, Surrogate, SurrogateSpec
 from core.surrogate.scaling import Scaling
 
 RETUNE_GROWTH = 1.15
@@ -54,18 +55,27 @@ def tuning_due(spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, last:
 
 
 class Guide:
-    def __init__(self, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, tuning: Tuning, pool: Pool) -> None:
-        self.tuning, self._candidates, self._mass = tuning, pool.z, pool.mass
+    def __init__(
+        self,
+        spec: SurrogateSpec,
+        space: InputSpace,
+        z: Array,
+        y: Array,
+        tuning: Tuning,
+        pool_for: Callable[[Surrogate, Scaling], Pool],
+    ) -> None:
+        self.tuning = tuning
         self._z, self._y = z[: tuning["runs"]], y[: tuning["runs"]]
         self._scaling = Scaling.of(self._y)
         self._model = spec.fit(space, self._z, self._scaling.standardise(self._y), tuning["choices"])
+        self.candidates, self._mass = pool_for(self._model, self._scaling)
         self._mean: Array | None = None
         self._surprise: Array | None = None
         self._tuned_model = self._model
         self.forget_coverage()
 
     def forget_coverage(self) -> None:
-        self._conditioner = Conditioner(self._model.prior, self._candidates)
+        self._conditioner = Conditioner(self._model.prior, self.candidates)
         self._completed: Coverage = self._conditioner.empty
 
     def precedes(self, z: Array, y: Array) -> bool:
@@ -108,24 +118,26 @@ class Guide:
             surprise=self._local_surprise,
             mass=self._mass * success,
             rough_mean=self._rough_mean,
+            scaling=self._scaling,
         )
 
     def mean(self) -> Array:
         """Standardised, at the candidates."""
         if self._mean is None:
-            self._mean = self._model.predict(self._candidates)
+            self._mean = self._model.predict(self.candidates)
         return self._mean
 
-    def mean_in_units(self) -> Array:
-        return self._scaling.restore(self.mean())
+    def predict(self, z: Array) -> Array:
+        """In the output's units."""
+        return self._scaling.restore(self._model.predict(z))
 
     @cached_property
     def _amplitude(self) -> Array:
-        return self._tuned_model.amplitude(self._candidates)
+        return self._tuned_model.amplitude(self.candidates)
 
     @cached_property
     def _rough_mean(self) -> Array:
-        return self._tuned_model.predict(self._candidates)
+        return self._tuned_model.predict(self.candidates)
 
     def _local_surprise(self) -> Array:
         """One run's error is mostly chance, so its nearest neighbours have a say. Over all the runs it is 1."""

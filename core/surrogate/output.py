@@ -9,9 +9,9 @@ import numpy as np
 from core.arrays import Array, Indices, Plain
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
-from core.surrogate.calibration import Calibration, calibrate
+from core.surrogate.calibration import Calibration, calibrate, extrapolation_std
 from core.surrogate.components import Components, fit_components
-from core.surrogate.interface import SurrogateSpec
+from core.surrogate.interface import Expansion, SurrogateSpec
 from core.surrogate.scaling import Scaling
 
 MOST_RUNS = 3_000
@@ -74,16 +74,19 @@ class OutputModel:
             3 + (0 if self.components.pointwise else len(parts) // 8)
         )
 
+    def expansion(self) -> Expansion | None:
+        """If the mean is a sum of orthonormal polynomials in the inputs themselves."""
+        return self.components.expansion() if self.space.copula is None else None
+
     def mean(self, z: Array) -> Array:
         """In the output's units, shape (m, positions), as for the standard deviation."""
         return self.scaling.restore(self.components.predict(z))
 
     def std(self, z: Array) -> Array:
         """Of the difference between the mean and a new run, with its noise."""
-        variance = self.components.variance(z)
-        return self.scaling.scale * np.sqrt(
-            self._widening(z, variance) ** 2 * variance + self.components.noise_variance(z)
-        )
+        parts, variance = self.components, self.components.variance(z)
+        within = self._widening(z, variance) ** 2 * variance + parts.noise_variance(z)
+        return self.scaling.scale * np.hypot(np.sqrt(within), extrapolation_std(parts, self.z, z))
 
     def noise_std(self) -> Array:
         """In the output's units, shape (positions,): its root mean square over the runs."""
@@ -101,8 +104,11 @@ class OutputModel:
         for index, surrogate in enumerate(parts.surrogates):
             draws[:, index] = widening.T * surrogate.deviations(z, count, rng)
         cut, noise_std = np.sqrt(parts.cut_variance), np.sqrt(parts.noise_variance(z))
+        beyond = extrapolation_std(parts, self.z, z)
         for draw in draws:
             error = draw.T.astype(float) @ parts.loadings
+            if beyond.any():
+                error += rng.standard_normal() * beyond
             if cut.any():
                 error += rng.standard_normal((len(z), 1)) * cut
             if noise is not None:  # its level is uncertain too: about half of the runs go into it

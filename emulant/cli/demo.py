@@ -4,13 +4,13 @@ import click
 
 
 @click.command()
-@click.argument("problem", default="P5")
+@click.argument("problem", default="P1")
 @click.option("--seed", type=click.IntRange(min=0), default=0, show_default=True)
 @click.option("--budget", type=click.IntRange(min=10), show_default="the paper's", help="Number of runs.")
 def demo(problem: str, seed: int, budget: int | None) -> None:
     """Start a server, run a study through it, and compare the moments with the true ones.
 
-    PROBLEM is 1d, or P1 to P6. The default is P5.
+    PROBLEM is 1d, or P1 to P6. The default is P1.
     """
     from emulant.cli.demo_study import run_demo
 

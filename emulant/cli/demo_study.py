@@ -37,7 +37,6 @@ def run_demo(name: str, seed: int, budget: int | None) -> None:
                 inputs=problem.inputs,
                 outputs=["y"],
                 budget=budget,
-                initial_size=problem.initial_size,
                 seed=seed,
             )
             with Progress(*columns, console=console) as progress:

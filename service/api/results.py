@@ -18,6 +18,8 @@ from service.schemas.results import (
     NotReady,
     PredictReport,
     PredictRequest,
+    ProbabilityQuery,
+    ProbabilityReport,
     ResultQuery,
     SobolReport,
     StatisticQuery,
@@ -52,6 +54,12 @@ async def read_sobol_indices(request: Request, name: str, query: StatisticOption
 async def read_distribution(request: Request, name: str, query: Annotated[DistributionQuery, Query()]) -> Response:
     """Density, distribution function and quantiles of one output."""
     return await _result(request, name, "distribution", query)
+
+
+@router.get("/probability", response_model=ProbabilityReport, responses=_LATER)
+async def read_probability(request: Request, name: str, query: Annotated[ProbabilityQuery, Query()]) -> Response:
+    """The probability that an output is above or below a threshold."""
+    return await _result(request, name, "probability", query)
 
 
 @router.get("/model", response_model=ModelReport, responses=_LATER)

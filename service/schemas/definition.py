@@ -8,8 +8,10 @@ from typing import Annotated, Any, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
 
+from core.analysis.quantity import Selector
 from core.arrays import Array, Mask
 from core.ensemble.spec import AutoSurrogate
+from core.inputs.copula import Correlation, score_correlations
 from core.inputs.marginals import AnyMarginal
 from core.inputs.space import InputSpace
 from core.sampling.criteria import AnySampling, AutoCriterion
@@ -17,6 +19,7 @@ from core.spec import Name, Spec, brief, unknown_name
 from core.surrogate.kinds import AnySurrogate
 from core.surrogate.output import fewest_runs
 from service import limits
+from service.errors import Fault
 
 
 def _auto_unless_given(tag: str) -> BeforeValidator:
@@ -52,7 +55,10 @@ class Output(Spec):
 
 class Stop(Spec):
     tolerance: Annotated[float, Field(gt=0, lt=1)]
-    """The intervals of mean and standard deviation must reach no further than this share of the latter."""
+    """The intervals of mean and standard deviation must reach no further than this share of the latter.
+
+    Under `reliability` sampling, the probability's interval must reach no further than this share of it.
+    """
     outputs: Annotated[list[Name], Field(min_length=1)] | None = None
     """The outputs that must converge. By default the scalars, or the fields if there is no scalar."""
 
@@ -60,6 +66,7 @@ class Stop(Spec):
 Surrogate = Annotated[AnySurrogate, _auto_unless_given("kind")]
 Sampling = Annotated[AnySampling, _auto_unless_given("criterion")]
 Inputs = Annotated[list[AnyMarginal], Field(min_length=1, max_length=limits.INPUTS)]
+Correlations = Annotated[list[Correlation], Field(max_length=limits.CORRELATIONS)]
 Outputs = Annotated[list[Output], Field(min_length=1, max_length=limits.OUTPUTS)]
 Budget = Annotated[int, Field(ge=1, le=limits.LARGEST_INTEGER)]
 Lease = Annotated[float, Field(gt=0, le=limits.LEASE_SECONDS)]
@@ -69,6 +76,7 @@ class Definition(Spec):
     name: Annotated[str, Field(pattern=limits.STUDY_NAME)] | None = None
     """The study's address: letters, digits and `._~-`. Generated when absent."""
     inputs: Inputs
+    correlations: Correlations = Field(default=[])
     outputs: Outputs
     budget: Budget | None = None
     """Ask stops once completed, failed and pending runs reach it."""
@@ -90,6 +98,9 @@ class Definition(Spec):
             for name in leaders or []:
                 if name not in self.output_names:
                     raise ValueError(f"{field}.outputs: {unknown_name('output', name, self.output_names)}")
+        if isinstance(self.sampling, Selector) and (fault := self.selection_fault(self.sampling)):
+            raise ValueError(f"sampling.{fault.field}: {fault.detail}")
+        self.space  # noqa: B018  (it refuses impossible correlations)
         if self.width > limits.VALUES_IN_A_RUN:
             raise ValueError(f"the outputs hold {self.width} values, and the limit is {limits.VALUES_IN_A_RUN}")
         return self
@@ -106,9 +117,34 @@ class Definition(Spec):
     def default_leaders(self) -> list[str]:
         return [output.name for output in self.outputs if output.size is None] or self.output_names
 
+    @property
+    def sampling_leaders(self) -> list[str]:
+        if isinstance(self.sampling, Selector):
+            return [self.selected(self.sampling)]
+        return self.sampling.outputs or self.default_leaders
+
+    def selected(self, selector: Selector) -> str:
+        return selector.output or self.output_names[0]
+
+    def selection_fault(self, selector: Selector) -> Fault | None:
+        name, names = self.selected(selector), self.output_names
+        if selector.output is None and len(names) > 1:
+            return Fault("output", f"the study has {len(names)} outputs; name one, such as {name!r}")
+        if name not in names:
+            return Fault("output", unknown_name("output", name, names))
+        size = self.output(name).size
+        if size is None and (selector.index is not None or selector.reduce):
+            return Fault("reduce" if selector.reduce else "index", f"{name!r} is not a field; leave it out")
+        if size and (selector.index is None) == (selector.reduce is None):
+            return Fault("index", f"{name!r} is a field; give either index, or reduce as max or min")
+        if size and (selector.index or 0) >= size:
+            return Fault("index", f"{name!r} has positions 0 to {size - 1}, got {selector.index}")
+        return None
+
     @cached_property
     def space(self) -> InputSpace:
-        return InputSpace(tuple(self.inputs))
+        copula = score_correlations(self.inputs, self.correlations) if self.correlations else None
+        return InputSpace(tuple(self.inputs), copula)
 
     @property
     def design_size(self) -> int:
@@ -152,6 +188,8 @@ class Changes(Spec):
 
     inputs: Inputs | None = None
     """New distributions, for some or all of the inputs, by name."""
+    correlations: Correlations | None = None
+    """All of them, in place of the present ones."""
     outputs: Outputs | None = None
     """Outputs to add."""
     budget: Budget | None = None

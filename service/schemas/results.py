@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import ConfigDict, Field, FiniteFloat, field_validator
 
-from core.analysis.quantity import Reduction
-from core.spec import Name, Spec
+from core.analysis.quantity import Selector, Threshold
+from core.spec import Spec
 from service import limits
 from service.schemas.common import Query, Reply, Wait
 
@@ -86,19 +86,27 @@ class Sobol(SobolIndices):
 
 
 class SobolReport(Report):
+    definition: str
     outputs: dict[str, Sobol | None]
 
 
-class QuantityQuery(StatisticQuery):
-    output: Name | None = None
-    """Needed if there are several."""
-    index: Annotated[int, Field(ge=0)] | None = None
-    """A position of a field, from 0."""
-    reduce: Reduction | None = None
-    """A field's largest or smallest value."""
+class ProbabilityQuery(Threshold, StatisticQuery):
+    model_config = ConfigDict(strict=False)
+
+    failed_runs: Literal["upper", "failure", "ignore"] = "upper"
+    """The region where the solver fails: counted in the interval's upper end, in the value too, or not at all."""
 
 
-class DistributionQuery(QuantityQuery):
+class ProbabilityReport(Report):
+    output: str
+    probability: Estimate
+    runs_above: int
+    runs_below: int
+
+
+class DistributionQuery(Selector, StatisticQuery):
+    model_config = ConfigDict(strict=False)
+
     quantile: Annotated[list[Annotated[float, Field(gt=0, lt=1)]], Field(max_length=limits.QUANTILES)] = Field(
         default=[0.01, 0.05, 0.25, 0.5, 0.75, 0.95, 0.99]
     )

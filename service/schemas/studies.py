@@ -20,7 +20,18 @@ class Counts(Reply):
         return max(min(wanted, budget - self.completed - self.failed - self.pending), 0)
 
 
+class InputSummary(Reply):
+    """What the parameters came to, after any truncation."""
+
+    mean: float | None
+    std: float | None
+    lower: float | None
+    """null if there is no bound."""
+    upper: float | None
+
+
 class StudyView(Definition):
+    input_summaries: dict[str, InputSummary]
     counts: Counts
     failing: bool
     """Ask gives no runs, because too many failed in a row."""

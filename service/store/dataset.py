@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from core.arrays import Array
 from core.inputs.space import is_usable
-from core.surrogate.output import fewest_runs
+from core.surrogate.output import OutputModel, fewest_runs
 from service.schemas.definition import Definition
 from service.store import runs
 from service.store.studies import Study
@@ -51,6 +51,10 @@ class Dataset:
     def fittable(self) -> dict[str, Array]:
         """The outputs with enough runs for a model."""
         return {name: y for name, y in self.outputs.items() if self.runs_with(name) >= self.fewest_runs}
+
+    def fit(self, output: str) -> OutputModel:
+        definition = self.definition
+        return OutputModel.fit(definition.surrogate, definition.space, self.z, self.outputs[output], definition.seed)
 
     def completed(self) -> Array:
         """Inputs and outputs side by side, for the runs that have any output."""

@@ -15,6 +15,8 @@ from service.store.studies import Study
 from service.studies.context import Context
 from service.studies.values import require_room
 
+_MOST_SKIPS = 50
+
 
 def ask(context: Context, name: str, request: AskRequest, patient: bool) -> AskReply | None:
     """None means to try again when a job has finished. That is never the answer unless `patient`."""
@@ -35,8 +37,9 @@ def ask(context: Context, name: str, request: AskRequest, patient: bool) -> AskR
 
         job = jobs.find(tx, study, jobs.PROPOSE)
         current = job is not None and not job.due
-        queue = study.queue if current or counts.pending else None
-        no_model = (current and queue is None) or (job is not None and job.failed)
+        good_enough = current or counts.pending > 0  # among other solvers, the last job's answer will do
+        queue = study.queue if good_enough else None
+        no_model = (good_enough and queue is None) or (job is not None and job.failed)
         if no_model or (queue is not None and len(queue) >= needed):
             return _issue(tx, study, request, expired, needed, queue)
 
@@ -93,12 +96,17 @@ def _space_filling(tx: Connection, study: Study, count: int) -> tuple[list[Array
     """The next points of the sequence that the study does not hold yet, and the position after them."""
     definition, space = study.definition, study.definition.space
     points: list[Array] = []
-    position = study.design_position
+    position, fresh = study.design_position, set()
     while missing := count - len(points):
         positions = range(position, position + missing)
         unit = [sequence_point(p, space.dimension, definition.design_size, definition.seed) for p in positions]
         x = space.restore(space.from_unit_cube(np.array(unit)))
-        points += [point for point in x if not runs.has_point(tx, study, point)]
+        # Inputs with few values may have no new point left, and then one is repeated.
+        exhausted = position - study.design_position > count + _MOST_SKIPS + study.last_number
+        for point in x:
+            if exhausted or not (point.tobytes() in fresh or runs.has_point(tx, study, point)):
+                points.append(point)
+                fresh.add(point.tobytes())
         position += missing
     return points, position
 

@@ -9,7 +9,7 @@ from sqlalchemy import Connection
 from service.errors import Conflict, Forbidden
 from service.schemas.common import PageQuery
 from service.schemas.definition import Changes, Definition
-from service.schemas.studies import StudyPage, StudyView
+from service.schemas.studies import InputSummary, StudyPage, StudyView
 from service.store import jobs, models, runs, studies
 from service.store.studies import Study
 from service.studies.changes import changed
@@ -98,6 +98,7 @@ def _require_same(definition: Definition, existing: Study, original: Definition)
 def view_of(tx: Connection, study: Study) -> StudyView:
     return StudyView.model_construct(
         **{field: getattr(study.definition, field) for field in Definition.model_fields},
+        input_summaries={law.name: InputSummary(**law.summary()._asdict()) for law in study.definition.inputs},
         counts=runs.counts(tx, study),
         failing=study.failing,
         converged=study.converged,

@@ -4,10 +4,10 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import Connection
 
-from core.spec import unknown_name
-from service.errors import Conflict, Fault, Invalid
+from core.analysis.quantity import Selector
+from service.errors import Conflict, Invalid
 from service.schemas.definition import Definition
-from service.schemas.results import QuantityQuery, ResultQuery
+from service.schemas.results import ResultQuery
 from service.store import jobs, studies
 from service.store.dataset import Dataset
 from service.store.jobs import Job
@@ -60,28 +60,16 @@ def fetch(context: Context, order: Order) -> bytes | Pending:
 
 def _resolved(query: ResultQuery, definition: Definition) -> ResultQuery:
     """With its output named, and checked against the study."""
-    if not isinstance(query, QuantityQuery):
+    if not isinstance(query, Selector):
         return query
-    names = definition.output_names
-    name = query.output or names[0]
-    if query.output is None and len(names) > 1:
-        fault = Fault("output", f"the study has {len(names)} outputs; name one, such as ?output={name}")
-    elif name not in names:
-        fault = Fault("output", unknown_name("output", name, names))
-    elif (size := definition.output(name).size) is None and (query.index is not None or query.reduce):
-        fault = Fault("reduce" if query.reduce else "index", f"{name!r} is not a field; leave it out")
-    elif size and (query.index is None) == (query.reduce is None):
-        fault = Fault("index", f"{name!r} is a field; give either index, or reduce=max or min")
-    elif size and (query.index or 0) >= size:
-        fault = Fault("index", f"{name!r} has positions 0 to {size - 1}, got {query.index}")
-    else:
-        return query.model_copy(update={"output": name})
-    raise Invalid.listing("invalid_request", [fault])
+    if fault := definition.selection_fault(query):
+        raise Invalid.listing("invalid_request", [fault])
+    return query.model_copy(update={"output": definition.selected(query)})
 
 
 def _require_runs(tx: Connection, study: Study, query: ResultQuery) -> None:
     data = Dataset.load(tx, study)
-    wanted = [query.output] if isinstance(query, QuantityQuery) and query.output else data.outputs
+    wanted = [query.output] if isinstance(query, Selector) and query.output else data.outputs
     if (most := max(map(data.runs_with, wanted))) < data.fewest_runs:
         raise Conflict(
             "too_few_runs",

@@ -64,7 +64,9 @@ def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
         field = f"runs[{index}]"
         if len(invalid) >= _MOST_FAULTS:
             break
-        if faults := shape_faults(field, result.inputs, result.outputs or {}, definition):
+        if faults := shape_faults(field, result.inputs, result.outputs or {}, definition) or _refusals(
+            field, result, definition
+        ):
             invalid += faults
             continue
         if result.id and result.id not in stored:
@@ -98,6 +100,11 @@ def _record(tx: Connection, study: Study, results: list[Result]) -> TellReply:
         streak = study.failure_streak if study.failing else streak  # only a retry ends it
         studies.update(tx, study, version=study.version + 1, failure_streak=streak, **counters)
     return _reply(definition, told)
+
+
+def _refusals(field: str, result: Result, definition: Definition) -> list[Fault]:
+    reasons = (law.refusal(result.inputs[law.name]) for law in definition.inputs if result.inputs)
+    return [Fault(f"{field}.inputs", reason) for reason in reasons if reason]
 
 
 def _conflicts(field: str, run: Run, inputs: Array, outputs: Array, definition: Definition) -> list[Fault]:

@@ -9,7 +9,7 @@ from scipy.special import entr, eval_genlaguerre
 from sklearn.linear_model import lars_path as reference_lars
 from sklearn.linear_model import orthogonal_mp
 
-from core.inputs.marginals import Uniform
+from core.inputs.families import Exponential
 from core.inputs.space import InputSpace
 from core.pce.basis import Basis
 from core.pce.bcs import _Posterior
@@ -37,21 +37,15 @@ def smooth(z):
     return np.exp(0.3 * z[:, 0] * z[:, 1]) + np.sin(z[:, 2]) + 0.2 * z[:, 3]
 
 
-class Exponential(Uniform):
-    """A law with no classical family built in."""
-
-    def quadrature(self):
-        logs = np.linspace(-40, 6, 4000)
-        weights = np.exp(logs - np.exp(logs))
-        return np.exp(logs) - 1, weights / weights.sum()
-
-
 @pytest.mark.parametrize(
     ("marginal", "classical"),
     [
         (SPACE.marginals[0], lambda k, z: np.sqrt(2 * k + 1) * legendre.Legendre.basis(k)(z / np.sqrt(3))),
         (SPACE.marginals[1], lambda k, z: hermite_e.HermiteE.basis(k)(z) / math.sqrt(math.factorial(k))),
-        (Exponential(**uniform("e")), lambda k, z: (-1) ** k * eval_genlaguerre(k, 0, z + 1)),
+        (
+            Exponential(name="e", distribution="exponential", mean=2),
+            lambda k, z: (-1) ** k * eval_genlaguerre(k, 0, z + 1),
+        ),
     ],
 )
 def test_the_basis_of_a_law_is_its_classical_family(marginal, classical):

@@ -26,6 +26,9 @@ def test_constant_output(api, surrogate, constant):
     assert study.sobol() == ([None, None], [None, None])
     assert "variance is zero" in study.get("/sobol")["warnings"][0]
     assert study.get("/distribution")["quantiles"]["0.05"] == dict.fromkeys(["value", "lower", "upper"], constant)
+    for threshold, chance in [(constant + 0.75, 0), (constant - 0.25, 1)]:
+        estimate = study.get("/probability", above=threshold)["probability"]
+        assert (estimate["value"], estimate["upper"] > estimate["lower"]) == (chance, True)
     mean, std = study.predict(latin_hypercube(UNIT_SQUARE, 9, seed=1), std=True)
     assert (mean == constant).all()
     assert (std == 0).all()

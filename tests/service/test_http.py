@@ -60,9 +60,16 @@ def test_the_docs_need_no_other_host(api):
 
 LEAVES = st.none() | st.booleans() | st.integers() | st.floats() | st.text(max_size=5) | st.just(10**400)
 VALUES = st.recursive(LEAVES, lambda inner: st.lists(inner, max_size=2) | st.dictionaries(st.text(max_size=2), inner))
+OTHER_LAWS = [
+    {"name": "a", "distribution": "weibull", "mean": 1, "std": 2, "upper": 9},
+    {"name": "b", "distribution": "beta", "alpha": 1, "beta": 2, "lower": 0, "upper": 9},
+    {"name": "c", "distribution": "gamma", "shape": 1, "scale": 2},
+    {"name": "d", "distribution": "discrete", "values": [1, 2], "weights": [1, 3]},
+]
 BODIES = {
     "": {
-        "inputs": [*UNIT_SQUARE, {"name": "E", "distribution": "lognormal", "mean": 1, "std": 2}],
+        "inputs": [*UNIT_SQUARE, {"name": "E", "distribution": "lognormal", "mean": 1, "std": 2}, *OTHER_LAWS],
+        "correlations": [{"between": ["x1", "E"], "value": 0.3}],
         "outputs": [{"name": "y", "lower": 0}],
         "budget": 9,
         "lease_seconds": 5,

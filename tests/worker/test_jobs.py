@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from service.errors import Conflict
-from service.schemas.definition import Definition
+from service.schemas.definition import Changes, Definition
 from service.schemas.runs import AskRequest, TellRequest
 from service.store import jobs, studies, tables
 from service.studies import lifecycle
@@ -63,6 +63,15 @@ def test_a_lone_solver_waits_for_a_queue_that_knows_its_last_result(context, db,
     run_job(db, woken[0])
     tell_runs(context, 1)
     assert ask(context, "s", AskRequest(), patient=True) is None
+
+
+def test_solvers_with_no_model_to_ask_do_not_wait_for_each_others_tells(context, db, woken):
+    lifecycle.change(context, "s", Changes(sampling={"criterion": "space_filling"}, stop={"tolerance": 1e-9}))
+    assert ask(context, "s", AskRequest(), patient=True) is None
+    run_job(db, woken[0])
+    assert ask(context, "s", AskRequest(), patient=True).runs
+    tell_runs(context, 1)
+    assert ask(context, "s", AskRequest(), patient=True).runs
 
 
 def test_a_finishing_job_drops_points_issued_since_its_snapshot(context, db, woken):

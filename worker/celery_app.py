@@ -10,6 +10,7 @@ from functools import cache
 from typing import Any
 
 import psutil
+from billiard.util import get_logger
 from celery import signals
 
 from service.store.jobs import JobRef
@@ -43,6 +44,7 @@ def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> Non
             publisher().wake(due)
 
     signals.setup_logging.connect(lambda **_: None, weak=False)  # else Celery replaces the handlers
+    get_logger().propagate = True  # else the pool reports a dead child in plain text
     asked_to_stop = threading.Event()
     signals.worker_shutting_down.connect(lambda **_: asked_to_stop.set(), weak=False)
     warm_up()  # before the fork, so that the children share the compiled code

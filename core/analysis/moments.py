@@ -9,6 +9,9 @@ from core.compiled import compiled
 from core.randomness import Stream, generator
 from core.surrogate.output import OutputModel
 
+_SHRINKAGE = np.array([[0.15], [0.15], [1], [6]])
+"""Of each moment, in standard deviations of the nugget. High moments feel the extremes, which shrink most."""
+_ROUNDING = 1e-12
 _LEAST = np.array([[-np.inf], [0], [-np.inf], [1]])
 
 
@@ -30,6 +33,9 @@ def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
     if expansion := model.expansion():
         value[:2] = expansion.coefficients[0], np.linalg.norm(expansion.coefficients[1:], axis=0)
         error[:2] = 0
+    if not model.is_noisy:  # a nugget that only guards against rounding still shrinks the fit a little
+        error += _SHRINKAGE * np.sqrt(model.components.noise_variance(model.z).mean(axis=0))
+    error += _ROUNDING * (value[1] > 0)
 
     def in_units(standardised: Array) -> Array:
         mean, std, *shape = np.maximum(standardised, _LEAST)

@@ -3,7 +3,7 @@
 import warnings
 from abc import abstractmethod
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -64,6 +64,9 @@ class Continuous(Marginal):
 
     @cached_property
     def _table(self) -> _Table:
+        return _shared_table(self.model_copy(update={"name": self.model_dump_json(exclude={"name"})}))
+
+    def tabulate(self) -> _Table:
         law = self.law()
         least, most = law.support()
         low, high = (
@@ -76,7 +79,7 @@ class Continuous(Marginal):
                 f"between {low:g} and {high:g} the law has no probability; the bounds are in the variable's own units"
             )
         below, above = law.cdf(low) + kept * ndtr(SCORES), law.sf(high) + kept * ndtr(-SCORES)
-        x = np.where(below < 0.5, law.ppf(np.minimum(below, 0.5)), law.isf(np.minimum(above, 0.5)))
+        x = np.concatenate([law.ppf(below[below < 0.5]), law.isf(np.minimum(above[below >= 0.5], 0.5))])
         x = np.clip(x, low, high)
         if x[-1] - x[0] < _LEAST_DISTINCT_VALUES * np.spacing(np.abs(x).max()):
             raise ValueError("its spread is lost in rounding beside its size; vary an offset instead")
@@ -111,3 +114,9 @@ class Continuous(Marginal):
 
     def quadrature(self) -> tuple[Array, Array]:
         return self._table.z, SCORE_WEIGHTS
+
+
+@lru_cache(maxsize=2048)
+def _shared_table(law: Continuous) -> _Table:
+    """Inputs and studies often repeat a law. Named by its parameters, it is tabulated once."""
+    return law.tabulate()

@@ -1,10 +1,10 @@
 """The continuous laws, each in the parameters that engineers use."""
 
 import math
-from typing import Any, Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import FiniteFloat
+from pydantic import Field, FiniteFloat
 from scipy import stats
 from scipy.optimize import brentq
 from scipy.special import gammaln, ndtr
@@ -12,6 +12,9 @@ from scipy.special import gammaln, ndtr
 from core.arrays import Array
 from core.inputs.continuous import Continuous
 from core.inputs.marginal import Positive
+
+Shape = Annotated[float, Field(ge=1e-3, le=1e6)]
+"""Further out, a law is all but discrete or normal, and its quantiles take seconds."""
 
 
 class _Bounded(Continuous):
@@ -43,8 +46,8 @@ class Loguniform(_Bounded):
 
 class Beta(_Bounded):
     distribution: Literal["beta"]
-    alpha: Positive
-    beta: Positive
+    alpha: Shape
+    beta: Shape
 
     def law(self) -> Any:
         return stats.beta(self.alpha, self.beta, self.lower, self.upper - self.lower)
@@ -119,7 +122,7 @@ class Gumbel(Continuous):
 class _ShapeAndScale(Continuous):
     mean: Positive | None = None
     std: Positive | None = None
-    shape: Positive | None = None
+    shape: Shape | None = None
     scale: Positive | None = None
 
     def _from_moments(self, mean: float, variation: float) -> tuple[float, float]:
@@ -163,6 +166,8 @@ class Gamma(_ShapeAndScale):
     distribution: Literal["gamma"]
 
     def _from_moments(self, mean: float, variation: float) -> tuple[float, float]:
+        if not 1e-3 <= variation <= 30:
+            raise ValueError(f"std is {variation:g} times the mean; a gamma law needs between 0.001 and 30")
         return variation**-2, mean * variation**2
 
     def law(self) -> Any:

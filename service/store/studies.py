@@ -50,7 +50,7 @@ _LOCKED = _BY_NAME.with_for_update(key_share=True)
 _UPDATE = studies.update().where(studies.c.id == bindparam("study_id"))
 _TUNINGS = select(studies.c.tunings).where(studies.c.id == bindparam("study_id"))
 
-_parse_definition = lru_cache(maxsize=256)(Definition.model_validate_json)
+_parse_definition = lru_cache(maxsize=2048)(Definition.model_validate_json)
 
 
 def _study(row: Row[*tuple[Any, ...]]) -> Study:

@@ -96,7 +96,7 @@ def test_waiting_requests_past_the_limit_are_refused(guarded):
     study = admin.create(surrogate={"kind": "bsvr"})
     study.tell_design(8, lambda x1, x2: x1)
     headers = f"Host: a\r\nAuthorization: Bearer {guarded.tokens['read']}"
-    request = f"GET {study.path}/moments?wait=60 HTTP/1.1\r\n{headers}\r\n\r\n"
+    request = f"GET {study.path}/moments?wait=300 HTTP/1.1\r\n{headers}\r\n\r\n"
     with ExitStack() as held:
         for worker in guarded.job_processes():
             worker.suspend()

@@ -79,7 +79,8 @@ class Continuous(Marginal):
                 f"between {low:g} and {high:g} the law has no probability; the bounds are in the variable's own units"
             )
         below, above = law.cdf(low) + kept * ndtr(SCORES), law.sf(high) + kept * ndtr(-SCORES)
-        x = np.concatenate([law.ppf(below[below < 0.5]), law.isf(np.minimum(above[below >= 0.5], 0.5))])
+        lower_half = below < 0.5
+        x = np.concatenate([law.ppf(below[lower_half]), law.isf(np.minimum(above[~lower_half], 0.5))])
         x = np.clip(x, low, high)
         if x[-1] - x[0] < _LEAST_DISTINCT_VALUES * np.spacing(np.abs(x).max()):
             raise ValueError("its spread is lost in rounding beside its size; vary an offset instead")

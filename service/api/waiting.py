@@ -15,7 +15,7 @@ from service.errors import Overloaded, Unavailable
 
 Answer = TypeVar("Answer")
 
-_POLL_SECONDS = 1.0
+_POLL_SECONDS = 4.0
 """In case a notice is lost."""
 
 
@@ -43,33 +43,40 @@ class Waiters:
         """Call `attempt` in a thread until it answers, which it must when its argument is False."""
         deadline = time.monotonic() + seconds
         with self._listening(study) as finished:
-            while True:
-                finished.clear()
-                patient = time.monotonic() < deadline
-                answer = await run_in_threadpool(attempt, patient)
-                if answer is not None:
-                    return answer
-                if self.count > limits.WAITING_REQUESTS:
-                    detail = f"{limits.WAITING_REQUESTS} requests are waiting already, which is the limit"
-                    raise Overloaded("too_many_waiting", f"{detail}; send this one again shortly")
-                with suppress(TimeoutError):
-                    async with asyncio.timeout(min(deadline - time.monotonic(), _POLL_SECONDS)):
-                        await finished.wait()
-                if self._closing:
-                    raise Unavailable("shutting_down", "the server is stopping; send the request again")
-                if await request.is_disconnected():  # else runs would be issued to nobody
-                    raise ClientDisconnect
+            if (answer := await run_in_threadpool(attempt, seconds > 0)) is not None:
+                return answer
+            with self._admitted():
+                while answer is None:
+                    with suppress(TimeoutError):
+                        async with asyncio.timeout(min(deadline - time.monotonic(), _POLL_SECONDS)):
+                            await finished.wait()
+                    if self._closing:
+                        raise Unavailable("shutting_down", "the server is stopping; send the request again")
+                    if await request.is_disconnected():  # else runs would be issued to nobody
+                        raise ClientDisconnect
+                    finished.clear()
+                    answer = await run_in_threadpool(attempt, time.monotonic() < deadline)
+            return answer
+
+    @contextmanager
+    def _admitted(self) -> Iterator[None]:
+        if self.count >= limits.WAITING_REQUESTS:
+            detail = f"{limits.WAITING_REQUESTS} requests are waiting already, which is the limit"
+            raise Overloaded("too_many_waiting", f"{detail}; send this one again shortly")
+        self.count += 1
+        try:
+            yield
+        finally:
+            self.count -= 1
 
     @contextmanager
     def _listening(self, study: str) -> Iterator[asyncio.Event]:
         self._loop = asyncio.get_running_loop()
         event = asyncio.Event()
         self._events.setdefault(study, set()).add(event)
-        self.count += 1
         try:
             yield event
         finally:
-            self.count -= 1
             self._events[study].remove(event)
             if not self._events[study]:
                 del self._events[study]

@@ -31,9 +31,12 @@ def listening(db: Database, on_notice: Callable[[str], None]) -> Iterator[None]:
             connection.detach()
             connection.exec_driver_sql(f"LISTEN {_CHANNEL}")
             connection.commit()
-            while driver and not stop.is_set():
-                for notice in driver.notifies(timeout=1):
-                    on_notice(notice.payload)
+            try:
+                while driver and not stop.is_set():
+                    for notice in driver.notifies(timeout=1):
+                        on_notice(notice.payload)
+            finally:
+                connection.invalidate()  # closed with no rollback, which a dead server could not take
 
     def keep_listening() -> None:
         while not stop.is_set():

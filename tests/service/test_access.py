@@ -101,16 +101,10 @@ def test_waiting_requests_past_the_limit_are_refused(guarded):
         for worker in guarded.job_processes():
             worker.suspend()
             held.callback(worker.resume)
-
-        def one_more_waiter():
-            held.enter_context(socket.create_connection(("127.0.0.1", guarded.port))).sendall(request.encode())
-
         for _ in range(limits.WAITING_REQUESTS):
-            one_more_waiter()
-        # They are admitted one by one, and a probe that waits can take the place of one of them.
-        wait_until(lambda: one_more_waiter() or "code" in study.get("/moments", [202, 429], wait=0.2))
-        assert study.get("/moments", 429, wait=0.2)["code"] == "too_many_waiting"
-        assert f"emulant_waiting_requests {limits.WAITING_REQUESTS}.0" in admin.http.get("/metrics").text
+            held.enter_context(socket.create_connection(("127.0.0.1", guarded.port))).sendall(request.encode())
+        wait_until(lambda: f"emulant_waiting_requests {limits.WAITING_REQUESTS}" in admin.http.get("/metrics").text)
+        assert study.get("/moments", 429)["code"] == "too_many_waiting"
         study.tell_design(1, lambda x1, x2: x1)
 
 

@@ -44,7 +44,8 @@ def run_worker(settings: WorkerSettings, broker_url: str, processes: int) -> Non
             publisher().wake(due)
 
     signals.setup_logging.connect(lambda **_: None, weak=False)  # else Celery replaces the handlers
-    get_logger().propagate = True  # else the pool reports a dead child in plain text
+    # The pool's logger never propagates, and without a handler it reports a dead child in plain text.
+    get_logger().handlers = list(logging.getLogger().handlers)
     asked_to_stop = threading.Event()
     signals.worker_shutting_down.connect(lambda **_: asked_to_stop.set(), weak=False)
     warm_up()  # before the fork, so that the children share the compiled code

@@ -1,6 +1,5 @@
 """What the benchmarks share."""
 
-import tempfile
 import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -24,7 +23,7 @@ FIGURES = Path(__file__).parents[1] / "docs" / "figures"
 def service() -> Iterator[Client]:
     """A fresh server with its workers warm."""
     warnings.simplefilter("ignore", ResultWarning)
-    with tempfile.TemporaryDirectory() as data, local_server(Path(data)) as url, Client(url) as client:
+    with local_server() as (url, token), Client(url, token=token) as client:
         inputs = [{"name": "x", "distribution": "normal", "mean": 0, "std": 1}]
         study = client.create_study(inputs=inputs, outputs=["y"], budget=12)
         study.run(lambda point: point["x"] ** 2)

@@ -17,7 +17,7 @@ import psutil
 import psycopg
 import redis
 
-EMULANT = [sys.executable, "-m", "emulant"]
+EMULANT = [sys.executable, "-P", "-m", "emulant"]
 
 
 def free_port() -> int:
@@ -63,7 +63,7 @@ class Process:
         self.process.communicate(timeout=60)
 
     def job_processes(self) -> list[psutil.Process]:
-        children = psutil.Process(self.process.pid).children()
+        children = psutil.Process(self.process.pid).children(recursive=True)
         return [child for child in children if "resource_tracker" not in " ".join(child.cmdline())]
 
 

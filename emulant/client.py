@@ -4,6 +4,7 @@ import os
 import secrets
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 from urllib.parse import quote
 
@@ -46,7 +47,11 @@ class Client:
         }
         return Study(self._transport, self._transport.call("POST", "/v1/studies", definition))
 
-    def import_study(self, archive: Json, name: str | None = None) -> "Study":
+    def draft(self, table: str | Path, **options: Any) -> Json:
+        """The `inputs` and `outputs` that a file of runs suggests. `options` are the API's, such as `outputs`."""
+        return self._transport.call("POST", "/v1/studies/draft", Path(table).read_bytes(), **options)
+
+    def import_study(self, archive: Json | bytes, name: str | None = None) -> "Study":
         """From what `Study.export` gave, here or on another server."""
         return Study(self._transport, self._transport.call("POST", "/v1/studies/import", archive, name=name))
 
@@ -102,11 +107,19 @@ class Study:
     def fail(self, run: Run | str, reason: str) -> Json:
         return self.tell_many([{"id": _id_of(run), "failed": reason}])[0]
 
-    def tell_many(self, results: Iterable[Mapping[str, Any]]) -> list[Json]:
+    def tell_many(self, results: Iterable[Mapping[str, Any]], *, request_id: str | None = None) -> list[Json]:
         """Store entries as the API's tell takes them, all or none. Gives the server's word on each."""
         entries = [dict(result) for result in results]
-        request_id = None if all(entry.get("id") for entry in entries) else secrets.token_hex(12)
+        request_id = request_id or (None if all(entry.get("id") for entry in entries) else secrets.token_hex(12))
         return self._call("POST", "/tell", {"runs": entries, "request_id": request_id})["runs"]
+
+    def import_table(self, table: str | Path, **options: Any) -> Json:
+        """Store the runs of a CSV, TSV, xlsx or Dakota tabular file. `options` are `sheet` and `decimal`."""
+        return self._call("POST", "/runs", Path(table).read_bytes(), **options)
+
+    def export_table(self) -> str:
+        """All the runs, as CSV."""
+        return self._transport.fetch("GET", f"{self._path}/runs", format="csv").decode()
 
     def renew(self, *runs: Run | str) -> None:
         self._call("POST", "/renew", {"ids": [_id_of(run) for run in runs]})
@@ -178,7 +191,11 @@ class Study:
         """`inputs` holds a list or array of values for each input."""
         return _by_output(self._result("POST", "/predict", {"inputs": dict(inputs), "std": std}), Prediction.from_json)
 
-    def _call(self, method: str, route: str, body: Json | None = None, **query: Any) -> Any:
+    def result(self, kind: str, **query: Any) -> Json:
+        """The API's whole reply to `GET /{kind}`, with its `warnings` and `provenance`."""
+        return self._call("GET", f"/{quote(kind, safe='')}", **query)
+
+    def _call(self, method: str, route: str, body: Json | bytes | None = None, **query: Any) -> Any:
         return self._transport.call(method, self._path + route, body, **query)
 
     def _result(self, method: str, route: str, body: Json | None = None, **query: Any) -> Json:

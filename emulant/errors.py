@@ -24,5 +24,9 @@ class StudyFailing(EmulantError):
     """So many runs failed in a row that the study gives no more until `Study.retry`."""
 
 
+class SetupError(EmulantError):
+    """A study file or its solver is wrong."""
+
+
 class ResultWarning(UserWarning):
     """The server's advice on a result, such as a model too poor to trust."""

@@ -2,10 +2,10 @@
 
 import logging
 import threading
-import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from emulant.errors import EmulantError, StudyFailing
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 Simulator = Callable[[dict[str, float]], Any]
 
-_LONGEST_PAUSE = 10.0
+_LONGEST_PAUSE = 5.0
 
 log = logging.getLogger("emulant")
 
@@ -24,18 +24,23 @@ log = logging.getLogger("emulant")
 def run_study(study: "Study", simulator: Simulator, max_runs: int | None, on_run: Callable[[Run], None] | None) -> None:
     if max_runs is None and study.definition["budget"] is None:
         raise ValueError(f"study {study.name!r} has no budget, so it would never end; give max_runs")
-    made, pause = 0, 0.05
-    while (max_runs is None or made < max_runs) and not (asked := study.ask()).done:
-        if asked.reason == "failing":
-            cause = study.runs("failed")[-1].failed
-            raise StudyFailing(f"too many runs failed in a row, the last with: {cause}. Mend that, then retry()")
-        if not asked.runs:  # other solvers hold the rest of the budget, and may yet hand it back
-            time.sleep(pause := min(2 * pause, _LONGEST_PAUSE))
-            continue
-        run = _tell(study, _simulate(study, simulator, asked.runs[0]))
-        made += 1
+    for asked in islice(asked_runs(study, threading.Event()), max_runs):
+        run = _tell(study, _simulate(study, simulator, asked))
         if on_run:
             on_run(run)
+
+
+def asked_runs(study: "Study", ending: threading.Event) -> Iterator[Run]:
+    """One at a time, until the study is done or `ending` is set."""
+    pause = 0.05
+    while not ending.is_set() and not (asked := study.ask()).done:
+        if asked.reason == "failing":
+            cause = next(reversed(study.runs("failed")), Run("", 0, {})).failed
+            raise StudyFailing(f"too many runs failed in a row. Mend the solver, then retry. The last: {cause}")
+        if asked.runs:
+            yield asked.runs[0]
+        else:  # other solvers hold the rest of the budget, and may yet hand it back
+            ending.wait(pause := min(1.5 * pause, _LONGEST_PAUSE))
 
 
 def _simulate(study: "Study", simulator: Simulator, run: Run) -> Run:

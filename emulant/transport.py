@@ -28,13 +28,19 @@ class Transport:
 
     def call(self, method: str, path: str, body: Any = None, **query: Any) -> Any:
         """The JSON of the final reply, however long the result takes."""
-        content = None if body is None else orjson.dumps(body, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
+        content = self.fetch(method, path, body, **query)
+        return orjson.loads(content) if content else None
+
+    def fetch(self, method: str, path: str, body: Any = None, **query: Any) -> bytes:
+        """A body of bytes is sent as it is, and any other as JSON."""
+        if not isinstance(body, bytes | None):
+            body = orjson.dumps(body, default=_plain, option=orjson.OPT_SERIALIZE_NUMPY)
         url = httpx2.URL(self.url + path, params={key: value for key, value in query.items() if value is not None})
-        while (reply := self._send(method, url, content)).status_code == 202:
+        while (reply := self._send(method, url, body)).status_code == 202:
             url = url.copy_with(query=httpx2.URL(reply.headers["Location"]).query)
         if not reply.is_success:
             raise _refusal(reply)
-        return orjson.loads(reply.content) if reply.content else None
+        return reply.content
 
     def close(self) -> None:
         self._http.close()

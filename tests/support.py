@@ -50,10 +50,12 @@ def latin_hypercube(inputs, count, seed=0):
     return space.restore(space.from_unit_cube(stats.qmc.LatinHypercube(len(inputs), rng=seed).random(count)))
 
 
-def emulant(*arguments, environment=None):
+def emulant(*arguments, environment=None, cwd=None):
     clean = {name: value for name, value in os.environ.items() if not name.startswith("EMULANT_")}
     command = [*EMULANT, *map(str, arguments)]
-    return subprocess.run(command, env=clean | (environment or {}), capture_output=True, text=True, timeout=300)
+    return subprocess.run(
+        command, env=clean | (environment or {}), cwd=cwd, capture_output=True, text=True, timeout=300
+    )
 
 
 def _refuse_constant(token):

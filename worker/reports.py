@@ -63,8 +63,14 @@ class Fit:
         data, region = self.data, None
         if self.failures:
             region = _estimate(failing_probability(self.failures, self.seed), 0)
-        warnings = warnings_for(data, self.models, region)
-        return {"runs": len(data.completed()), "warnings": warnings, "failing_region": region, "provenance": origin}
+        far = max((model.gaps.share for model in self.models.values() if model.gaps), default=0.0)
+        return {
+            "runs": len(data.completed()),
+            "warnings": warnings_for(data, self.models, region, far),
+            "failing_region": region,
+            "far_share": far,
+            "provenance": origin,
+        }
 
     def by_output(self, entry: Callable[[Output, OutputModel], Entry]) -> dict[str, Entry | None]:
         outputs = self.study.definition.outputs

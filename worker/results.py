@@ -1,8 +1,11 @@
 """The jobs that compute results. Their models are tuned on all the runs, and never guide the sampling."""
 
+import json
+from dataclasses import replace
+
 from sqlalchemy import Connection
 
-from core.surrogate.storage import dump_models
+from core.surrogate.storage import Models, Snapshot, dump_models
 from service.store import jobs, models, studies
 from service.store.database import Database
 from service.store.dataset import Dataset
@@ -16,14 +19,23 @@ def compute_result(db: Database, job: JobRef, claim: Claim) -> Outcome:
     with db.read() as tx:
         study = studies.get(tx, job.study)
         data = Dataset.load(tx, study)
-        stored = models.load(tx, study) if models.version(tx, study) == study.version else None
+        version = models.version(tx, study) or 0
+        stored = models.load(tx, study) if version >= claim.wanted else None
         earlier = jobs.result(tx, claim.job_id)
-    fitted = fit_models(data) if stored is None else stored
-    report = REPORTS[job.kind](Fit(study, data, fitted, claim.query, earlier))
-    content = dump_models(fitted) if stored is None else None
+    # Models that are new enough serve even after further tells, so that several results of a busy study share a fit.
+    if stored and (then := data.head(stored.results)).hash() == stored.hash and _covers(stored.models, claim.query):
+        fit, content = Fit(replace(study, version=version), then, stored.models, claim.query, earlier), None
+    else:
+        fit = Fit(study, data, fit_models(data), claim.query, earlier)
+        content = dump_models(Snapshot(fit.models, data.results, data.hash()))
+    report = REPORTS[job.kind](fit)
 
     def store(tx: Connection, _: Study) -> None:
         if content:
             models.save(tx, study, content)
 
-    return Outcome(study.version, report.model_dump_json().encode(), store)
+    return Outcome(fit.study.version, report.model_dump_json().encode(), store)
+
+
+def _covers(fitted: Models, query: str) -> bool:
+    return (output := json.loads(query).get("output")) is None or output in fitted

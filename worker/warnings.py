@@ -14,12 +14,17 @@ _EXTREME_SPREADS = 100
 """From the median, in units of the range of the middle 70% of the values."""
 
 
-def warnings_for(data: Dataset, models: Models, failing_region: Estimate | None) -> list[str]:
+def warnings_for(data: Dataset, models: Models, failing_region: Estimate | None, far_share: float) -> list[str]:
     found = [
         f"output {name!r} {warning}" for name in data.outputs for warning in _of_output(data, name, models.get(name))
     ]
     if data.unusable_ids:
         found.append(f"no model can use the inputs of {_runs(data.unusable_ids)}; GET /runs says why")
+    if far_share:
+        found.append(
+            f"about {far_share:.0%} of the input probability lies far from any run, and the intervals are wider for "
+            "it. Give input laws and correlations that match the runs, or add runs"
+        )
     if failing_region and isinstance(share := failing_region.value, float) and share >= 0.001:
         found.append(
             f"runs fail in a region that holds about {share:.1%} of the input probability, and the results "

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.linalg import cho_solve, cholesky
 
 from core.arrays import Array, Indices
-from core.compiled import compiled, compiled_sum
+from core.compiled import compiled, dot
 
 
 @dataclass(frozen=True, eq=False)
@@ -95,7 +95,7 @@ def _worst_outsider(A: Array, y: Array, support: Indices, beta: Array, m: int) -
     worst, largest = -1, 0.0
     for i in range(len(y)):
         if outside[i]:
-            residual = y[i] - _dot(A[i], dense, len(y))
+            residual = y[i] - dot(dense, A[i])
             if abs(residual) > abs(largest):
                 worst, largest = i, residual
     return worst, largest
@@ -107,7 +107,7 @@ def _append(L: Array, m: int, column: Array, support: Indices, point: int) -> No
     for i in range(m):
         row[i] = column[support[i]]
     _forward_substitute(L, row, m)
-    row[m] = math.sqrt(max(column[point] - _dot(row, row, m), 1e-16 * column[point]))
+    row[m] = math.sqrt(max(column[point] - dot(row[:m], row), 1e-16 * column[point]))
 
 
 @compiled
@@ -129,7 +129,7 @@ def _remove(L: Array, m: int, index: int) -> None:
 @compiled
 def _forward_substitute(L: Array, values: Array, m: int) -> None:
     for i in range(m):
-        values[i] = (values[i] - _dot(L[i], values, i)) / L[i, i]
+        values[i] = (values[i] - dot(L[i, :i], values)) / L[i, i]
 
 
 @compiled
@@ -139,11 +139,3 @@ def _back_substitute(L: Array, values: Array, m: int) -> None:
         values[i] = solved = values[i] / row[i]
         for j in range(i):
             values[j] -= solved * row[j]
-
-
-@compiled_sum
-def _dot(a: Array, b: Array, count: int) -> float:
-    total = 0.0
-    for j in range(count):
-        total += a[j] * b[j]
-    return total

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from core.arrays import Array
-from core.compiled import compiled, compiled_sum
+from core.compiled import compiled, compiled_sum, dot
 
 GAUSSIAN, MATERN52, MATERN32, MATERN12 = range(4)
 
@@ -99,20 +99,12 @@ def gram_matrix(points: Array, columns: Array, profile: int, scales: Array) -> A
     return out
 
 
-@compiled_sum
-def _dot(a: Array, b: Array) -> float:
-    total = 0.0
-    for j in range(len(a)):
-        total += a[j] * b[j]
-    return total
-
-
 @compiled
 def weighted_sum(points: Array, columns: Array, profile: int, scales: Array, weights: Array) -> Array:
     out, row, spare = np.empty(len(points)), np.empty(len(weights)), np.empty(len(weights))
     for i in range(len(points)):
         _fill_row(row, spare, points[i], columns, profile, scales)
-        out[i] = _dot(row, weights)
+        out[i] = dot(row, weights)
     return out
 
 

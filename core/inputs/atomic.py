@@ -78,11 +78,12 @@ class Discrete(_Atomic):
     def _given(self) -> tuple[list[float], list[float] | None]:
         return self.values, self.weights
 
-    def refusal(self, x: float) -> str | None:
+    def refusals(self, x: Array) -> dict[float, str]:
+        allowed = np.unique(self.values)
+        nearest = allowed[np.searchsorted(allowed[1:] / 2 + allowed[:-1] / 2, x)]
         # Solvers often print fewer digits than they were given.
-        if np.isclose(x, self.values, rtol=1e-6, atol=0).any():
-            return None
-        return f"{self.name!r} is {x:g}, but takes only the values {brief(self.values)}"
+        wrong = np.unique(x[~np.isclose(x, nearest, rtol=1e-6, atol=0)])[:1000].tolist()
+        return {value: f"{self.name!r} is {value:g}, but takes only the values {brief(self.values)}" for value in wrong}
 
 
 class Empirical(_Atomic):

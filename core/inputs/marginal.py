@@ -74,9 +74,9 @@ class Marginal(Spec):
         (zero,), (low, high) = self.standardise(np.zeros(1)), self.from_score(np.array([-4.25, 4.25]))
         return 0.0 if low - 1e-3 <= zero <= high + 1e-3 or abs(zero) > 1e6 else float(-1 / zero)
 
-    def refusal(self, x: float) -> str | None:
-        """Why no run can have this value."""
-        return None
+    def refusals(self, x: Array) -> dict[float, str]:
+        """Those of the values that no run can have, with the reason."""
+        return {}
 
     def summary(self) -> Summary:
         z, weights = self.quadrature()

@@ -59,7 +59,8 @@ def _next_tie(correlations: Array, at_least_squares: Array, level: float) -> tup
         share = abs(end) / (max(level - np.sign(end) * correlations[j], 0.0) + abs(end) + 1e-300)
         if share > left:
             term, left = j, share
-    correlations[:] = left * correlations + (1 - left) * at_least_squares
+    for j in range(len(correlations)):
+        correlations[j] = left * correlations[j] + (1 - left) * at_least_squares[j]
     return term, left * level
 
 

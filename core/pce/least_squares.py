@@ -9,7 +9,7 @@ from scipy.linalg import qr
 from scipy.linalg.lapack import dtrtri
 
 from core.arrays import Array, Indices
-from core.compiled import compiled_sum
+from core.compiled import compiled_sum, dot
 
 MOST_TERMS = 1000
 EXACT = 1e-26
@@ -94,22 +94,27 @@ def _append(Q: Array, inverse: Array, k: int, column: Array, residual: Array, le
     Gives the leave-one-out error, and the growth of tr (ΨΨᵀ)⁻¹, which is 0 for a dependent column.
     """
     q, new, n = Q[k], inverse[k], len(column)
-    q[:], new[:] = column, 0.0
+    for i in range(n):
+        q[i] = column[i]
+    new[:] = 0.0
     new[k] = 1.0
     for _ in range(2):
         for j in range(k):
-            other, overlap = Q[j], 0.0
-            for i in range(n):
-                overlap += other[i] * q[i]
+            other = Q[j]
+            overlap = dot(other, q)
             for i in range(n):
                 q[i] -= overlap * other[i]
             for i in range(j + 1):
                 new[i] -= overlap * inverse[j, i]
-    norm = math.sqrt(np.sum(q * q))
-    if norm <= 1e-8 * math.sqrt(np.sum(column * column)):
+    norm = math.sqrt(dot(q, q))
+    if norm <= 1e-8 * math.sqrt(dot(column, column)):
         return 0.0, 0.0
-    q /= norm
-    new /= norm
-    residual -= np.sum(q * residual) * q
-    leverage += q * q
-    return float(np.mean((residual / np.maximum(1 - leverage, 1e-10)) ** 2)), float(np.sum(new * new))
+    for i in range(k + 1):
+        new[i] /= norm
+    along, error = dot(q, residual) / norm, 0.0
+    for i in range(n):
+        q[i] /= norm
+        residual[i] -= along * q[i]
+        leverage[i] += q[i] * q[i]
+        error += (residual[i] / max(1 - leverage[i], 1e-10)) ** 2
+    return error / n, dot(new, new)

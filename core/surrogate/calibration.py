@@ -9,6 +9,7 @@ from core.arrays import Array
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
 from core.surrogate.components import Components
+from core.surrogate.gaps import Gaps
 
 _SAFE_WIDTHS = 0.2
 _RATIO_BOUNDS = (0.02, 100.0)
@@ -26,22 +27,24 @@ class Calibration(NamedTuple):
         return tested * self.ratio + (1 - tested) * max(self.ratio, 1)
 
 
-def extrapolation_std(parts: Components, runs: Array, z: Array) -> Array:
+def extrapolation_std(parts: Components, runs: Array, gaps: Gaps | None, z: Array) -> Array:
     """An error that no model's own variance shows, shape (m, positions), as when a new law leaves the data.
 
     It starts a little way outside the box that holds `runs`. A box's width away, the model's whole trend is in doubt.
+    So it is deep inside a gap.
     """
     low, high = runs.min(axis=0), runs.max(axis=0)
     inside, std = np.clip(z, low, high), np.zeros((len(z), len(parts.cut_variance)))
     widths = np.max(np.abs(z - inside) / np.maximum(high - low, 1e-9), axis=1)
-    if (far := widths > _SAFE_WIDTHS).any():
+    depth = np.maximum((widths - _SAFE_WIDTHS) / (1 - _SAFE_WIDTHS), gaps.excess(z) if gaps else 0)
+    if (far := depth > 0).any():
         spread = np.sqrt(np.ones(len(parts.surrogates)) @ parts.loadings**2)
-        doubt = np.minimum((widths[far, None] - _SAFE_WIDTHS) / (1 - _SAFE_WIDTHS), 1) ** 2
-        std[far] = doubt * (np.abs(parts.predict(z[far]) - parts.predict(inside[far])) + spread)
+        trend = np.abs(parts.predict(z[far]) - parts.predict(inside[far]))
+        std[far] = np.minimum(depth[far, None], 1) ** 2 * (trend + spread)
     return std
 
 
-def calibrate(parts: Components, space: InputSpace, z: Array, y: Array, seed: int) -> Calibration:
+def calibrate(parts: Components, space: InputSpace, z: Array, y: Array, gaps: Gaps | None, seed: int) -> Calibration:
     """`y` is standardised, shape (n, positions).
 
     Held-out errors alone mislead both ways: adaptive runs gather where the function is hard, and one-shot designs
@@ -61,6 +64,6 @@ def calibrate(parts: Components, space: InputSpace, z: Array, y: Array, seed: in
     posterior, mean = parts.variance(rule.z), parts.predict(rule.z)
     noise = rule.weights @ parts.noise_variance(rule.z).mean(axis=1)
     error = rule.weights @ (level.factor(posterior) * posterior.mean(axis=1)) + min(ratio, 1) * noise
-    error += rule.weights @ np.mean(extrapolation_std(parts, z, rule.z) ** 2, axis=1)
+    error += rule.weights @ np.mean(extrapolation_std(parts, z, gaps, rule.z) ** 2, axis=1)
     variance = np.mean(rule.weights @ (mean - rule.weights @ mean) ** 2) + error
     return level._replace(relative_mse=float(error / variance), noise_share=float(min(noise, error) / variance))

@@ -11,6 +11,7 @@ from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
 from core.surrogate.calibration import Calibration, calibrate, extrapolation_std
 from core.surrogate.components import Components, fit_components
+from core.surrogate.gaps import Gaps
 from core.surrogate.interface import Expansion, SurrogateSpec
 from core.surrogate.scaling import Scaling
 
@@ -30,10 +31,14 @@ class OutputModel:
     rows: Indices  # of the runs that it was fitted to
     z: Array  # (n, d) those runs
     calibration: Calibration
+    gaps: Gaps | None
 
     @classmethod
-    def fit(cls, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, seed: int) -> Self:
-        """`y` has shape (n,) or (n, positions), and is NaN where a run has no value."""
+    def fit(cls, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, seed: int, chosen: bool = True) -> Self:
+        """`y` has shape (n,) or (n, positions), and is NaN where a run has no value.
+
+        `chosen` runs were placed for this law, so a gap between them is one where the model needs none.
+        """
         y = y.reshape(len(y), -1)
         rows = np.flatnonzero(~np.isnan(y[:, 0]))
         # A run told twice adds nothing, and would persuade a model that there is no noise.
@@ -45,9 +50,9 @@ class OutputModel:
         scaling = Scaling.of(y[rows])
         z, y = z[rows], scaling.standardise(y[rows])
         parts = fit_components(spec, space, z, y, scaling.origin)
-        return cls(
-            space, parts, scaling, rows, z, calibrate(parts, space, z, y, seed) if scaling.scale else Calibration()
-        )
+        gaps = None if chosen else Gaps.of(space, z)
+        calibration = calibrate(parts, space, z, y, gaps, seed) if scaling.scale else Calibration()
+        return cls(space, parts, scaling, rows, z, calibration, gaps)
 
     @property
     def relative_mse(self) -> float:
@@ -86,7 +91,7 @@ class OutputModel:
         """Of the difference between the mean and a new run, with its noise."""
         parts, variance = self.components, self.components.variance(z)
         within = self._widening(z, variance) ** 2 * variance + parts.noise_variance(z)
-        return self.scaling.scale * np.hypot(np.sqrt(within), extrapolation_std(parts, self.z, z))
+        return self.scaling.scale * np.hypot(np.sqrt(within), extrapolation_std(parts, self.z, self.gaps, z))
 
     def noise_std(self) -> Array:
         """In the output's units, shape (positions,): its root mean square over the runs."""
@@ -104,7 +109,7 @@ class OutputModel:
         for index, surrogate in enumerate(parts.surrogates):
             draws[:, index] = widening.T * surrogate.deviations(z, count, rng)
         cut, noise_std = np.sqrt(parts.cut_variance), np.sqrt(parts.noise_variance(z))
-        beyond = extrapolation_std(parts, self.z, z)
+        beyond = extrapolation_std(parts, self.z, self.gaps, z)
         for draw in draws:
             error = draw.T.astype(float) @ parts.loadings
             if beyond.any():
@@ -122,11 +127,12 @@ class OutputModel:
 
     def saved(self) -> Plain:
         scaling = {"shift": self.scaling.shift, "scale": self.scaling.scale}
-        runs = {"rows": self.rows, "z": self.z}
+        runs = {"rows": self.rows, "z": self.z, "gaps": self.gaps and self.gaps.saved()}
         return {"components": self.components.saved(), **scaling, **runs, "calibration": self.calibration._asdict()}
 
     @classmethod
     def load(cls, spec: SurrogateSpec, space: InputSpace, saved: Plain) -> Self:
         z, scaling = np.array(saved["z"]), Scaling(np.array(saved["shift"]), saved["scale"])
         components = Components.load(spec, space, z, saved["components"])
-        return cls(space, components, scaling, np.array(saved["rows"]), z, Calibration(**saved["calibration"]))
+        gaps = saved["gaps"] and Gaps.load(saved["gaps"])
+        return cls(space, components, scaling, np.array(saved["rows"]), z, Calibration(**saved["calibration"]), gaps)

@@ -1,9 +1,7 @@
 """The study behind `emulant demo`."""
 
-import tempfile
 import warnings
 from dataclasses import astuple
-from pathlib import Path
 
 import click
 from rich.console import Console
@@ -25,9 +23,8 @@ def run_demo(name: str, seed: int, budget: int | None) -> None:
     console.print(f"{name}: {problem.description}, {problem.dimension} {problem.law['distribution']} input(s)")
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
     with (
-        tempfile.TemporaryDirectory(prefix="emulant-demo-") as data,
-        local_server(Path(data)) as url,
-        Client(url, retry_seconds=10) as client,
+        local_server() as (url, token),
+        Client(url, token=token, retry_seconds=10) as client,
         warnings.catch_warnings(record=True, action="always") as advice,
     ):
         console.print(f"The service is at {url}. Its first start compiles the numerics, which takes a moment.")

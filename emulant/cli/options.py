@@ -1,6 +1,7 @@
-"""Options that the server's commands share. Secrets come from the environment alone, where `ps` cannot show them."""
+"""Options that commands share. Secrets come from the environment alone, where `ps` cannot show them."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import click
@@ -30,6 +31,12 @@ log_level = click.option(
     show_default=True,
     help="debug logs every request.",
 )
+
+
+def table(command: Callable[..., None]) -> Callable[..., None]:
+    sheet = click.option("--sheet", help="Of a workbook. By default the one that fits best.")
+    decimal = click.option("--decimal", type=click.Choice(["point", "comma"]), help="If the numbers do not show it.")
+    return sheet(decimal(command))
 
 
 def database_url() -> str | None:

@@ -1,5 +1,6 @@
 """`emulant serve` and `emulant worker`."""
 
+import gc
 from pathlib import Path
 
 import click
@@ -33,16 +34,24 @@ from emulant.cli import options
 )
 @options.job_seconds
 @options.log_level
-def serve(data: Path, host: str, port: int, workers: int, job_seconds: float, log_level: str) -> None:
+@click.option("--owned", is_flag=True, hidden=True)
+def serve(data: Path, host: str, port: int, workers: int, job_seconds: float, log_level: str, owned: bool) -> None:
     """Run the service.
 
     It needs nothing else. For production, EMULANT_DATABASE_URL names a PostgreSQL database, and
     EMULANT_BROKER_URL a Redis server through which `emulant worker` gets the jobs.
     """
     options.limit_threads()
+    if not options.broker_url():
+        from worker.template import start_template
+
+        start_template("emulant.cli")
+    gc.disable()  # loading makes many objects and no garbage
     from emulant.cli.server import run_server
 
-    run_server(data, (host, port), workers, job_seconds, log_level)
+    gc.freeze()
+    gc.enable()
+    run_server(data, (host, port), workers, job_seconds, log_level, owned)
 
 
 @click.command()

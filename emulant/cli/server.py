@@ -5,6 +5,8 @@ import logging
 import os
 import signal
 import socket
+import sys
+import threading
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 
@@ -14,6 +16,7 @@ from fastapi import FastAPI
 
 from emulant.cli import options
 from emulant.cli.storage import migrated
+from service.api.access import Access
 from service.api.app import create_app
 from service.api.waiting import Waiters
 from service.logs import configure_logs
@@ -40,8 +43,11 @@ class _Server(uvicorn.Server):
         await super().shutdown(sockets)
 
 
-def run_server(data: Path, address: tuple[str, int], workers: int, job_seconds: float, log_level: str) -> None:
+def run_server(
+    data: Path, address: tuple[str, int], workers: int, job_seconds: float, log_level: str, owned: bool
+) -> None:
     configure_logs(log_level)
+    one_time_token = _follow_owner() if owned else None
     # uvicorn raises the signal again once it has stopped. As an exception, it lets the cleanup below run.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt), ExitStack() as stack:
@@ -51,7 +57,8 @@ def run_server(data: Path, address: tuple[str, int], workers: int, job_seconds: 
         host, port = listener.getsockname()[:2]
         url = f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
         if not shared_url:
-            data_directory.name_holder(data, f"the server at {url} (process {os.getpid()})")
+            holder = "another command's own server" if owned else f"the server at {url}"
+            data_directory.name_holder(data, f"{holder} (process {os.getpid()})")
         db, waiters = stack.enter_context(closing(migrated(database_url))), Waiters()
         if broker_url:
             context = _with_celery(db, broker_url)
@@ -62,10 +69,22 @@ def run_server(data: Path, address: tuple[str, int], workers: int, job_seconds: 
         stack.enter_context(notices.listening(db, waiters.notify))
         stack.enter_context(sweeping(context))
         exposed = not ipaddress.ip_address(host).is_loopback
-        server = _Server(create_app(context, waiters, exposed), waiters)
+        server = _Server(create_app(context, waiters, Access(exposed, one_time_token)), waiters)
         _log_start(db, exposed)
         click.echo(f"emulant is listening on {url}")
         server.run([listener])
+
+
+def _follow_owner() -> str:
+    """The command that owns this server sends a token, and closes the pipe when it ends, even if it is killed."""
+
+    def stop_with_owner() -> None:
+        os.read(sys.stdin.fileno(), 1)
+        signal.raise_signal(signal.SIGTERM)
+
+    token = input()
+    threading.Thread(target=stop_with_owner, name="owner", daemon=True).start()
+    return token
 
 
 def _hold(stack: ExitStack, data: Path) -> str:

@@ -6,15 +6,15 @@ from fastapi import FastAPI
 from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from service.api import monitoring, problems, results, runs, studies
+from service.api import monitoring, problems, results, runs, studies, umbridge
+from service.api.access import Access
 from service.api.waiting import Waiters
 from service.schemas.common import Problem
 from service.studies.context import Context
 from service.version import VERSION
 
 
-def create_app(context: Context, waiters: Waiters, exposed: bool) -> FastAPI:
-    """`exposed` says that it listens beyond loopback, and so always requires tokens."""
+def create_app(context: Context, waiters: Waiters, access: Access) -> FastAPI:
     app = FastAPIOffline(
         title="emulant",
         version=VERSION,
@@ -23,10 +23,11 @@ def create_app(context: Context, waiters: Waiters, exposed: bool) -> FastAPI:
         swagger_ui_parameters={"validatorUrl": None},
         generate_unique_id_function=lambda route: route.name,
     )
-    app.state.context, app.state.waiters, app.state.exposed = context, waiters, exposed
+    app.state.context, app.state.waiters, app.state.access = context, waiters, access
     app.add_middleware(monitoring.Recorder)
     problems.install(app)
-    for module in (runs, results, studies, monitoring):
+    umbridge.install(app)
+    for module in (runs, results, studies, umbridge, monitoring):
         app.include_router(module.router)
 
     @app.get("/", include_in_schema=False)

@@ -3,9 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeVar
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from service.api import routing
 from service.api.routing import context_of, waiters_of
@@ -34,6 +35,7 @@ router = routing.router("/v1/studies/{name}", "Results")
 _LATER: dict[int | str, dict[str, Any]] = {
     202: {"model": NotReady, "description": "Not ready within `wait`. Send the request again, to `Location`"}
 }
+Answer = TypeVar("Answer")
 Options = Annotated[ResultQuery, Query()]
 StatisticOptions = Annotated[StatisticQuery, Query()]
 
@@ -77,28 +79,33 @@ async def read_history(request: Request, name: str, query: Options) -> Response:
 @router.post("/predict", response_model=PredictReport, responses=_LATER)
 async def predict_outputs(request: Request, name: str, body: PredictRequest, query: Options) -> Response:
     """The models' values at points of your choosing."""
-    return await _result(request, name, jobs.MODEL, query, partial(predict, request=body))
+    answer = await wait_for(request, Order(name, jobs.MODEL, query), partial(predict, request=body))
+    return _reply(request, answer if isinstance(answer, Pending) else await run_in_threadpool(answer.json))
 
 
-async def _result(
-    request: Request,
-    name: str,
-    kind: str,
-    query: ResultQuery,
-    use_case: Callable[[Context, Order], bytes | Pending] = fetch,
-) -> Response:
-    order = Order(name, kind, query)
+async def wait_for(
+    request: Request, order: Order, use_case: Callable[[Context, Order], Answer | Pending]
+) -> Answer | Pending:
+    """Pending only once the order's `wait` is spent."""
 
-    def attempt(patient: bool) -> Response | None:
+    def attempt(patient: bool) -> Answer | Pending | None:
         nonlocal order
         answer = use_case(context_of(request), order)
-        if isinstance(answer, bytes):
-            return Response(answer, media_type="application/json")
+        if not isinstance(answer, Pending):
+            return answer
         # Later tells do not move the goal.
-        order = replace(order, query=query.model_copy(update={"version": answer.version}))
-        return None if patient else _not_ready(request, answer)
+        order = replace(order, query=order.query.model_copy(update={"version": answer.version}))
+        return None if patient else answer
 
-    return await waiters_of(request).poll(request, name, query.wait, attempt)
+    return await waiters_of(request).poll(request, order.study, order.query.wait, attempt)
+
+
+async def _result(request: Request, name: str, kind: str, query: ResultQuery) -> Response:
+    return _reply(request, await wait_for(request, Order(name, kind, query), fetch))
+
+
+def _reply(request: Request, answer: bytes | Pending) -> Response:
+    return Response(answer, media_type="application/json") if isinstance(answer, bytes) else _not_ready(request, answer)
 
 
 def _not_ready(request: Request, pending: Pending) -> Response:

@@ -44,6 +44,22 @@ async def read_body(request: Request, limit: int) -> bytes:
     return bytes(body)
 
 
+FILE_BODY: dict[str, Any] = {
+    "requestBody": {
+        "description": "A CSV, TSV, xlsx or Dakota tabular file, as `curl --data-binary @FILE` sends it",
+        "required": True,
+        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
+    }
+}
+"""Describes a route that reads its body with `read_file`."""
+
+
+async def read_file(request: Request) -> bytes:
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        raise Malformed("unreadable_table", "send the file itself as the body, as `curl --data-binary @FILE` does")
+    return await read_body(request, limits.BODY_BYTES)
+
+
 class _JsonRequest(Request):
     """A request whose body is JSON whatever its Content-Type says, so that plain `curl -d` works."""
 

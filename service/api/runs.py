@@ -19,8 +19,10 @@ from service.schemas.runs import (
     TellReply,
     TellRequest,
 )
+from service.schemas.tables import Imported, TableQuery
 from service.studies import runs
 from service.studies.ask import ask
+from service.studies.table_import import import_table
 from service.studies.tell import tell
 
 router = routing.router("/v1/studies/{name}", "Runs")
@@ -56,6 +58,12 @@ def list_runs(request: Request, name: str, query: Annotated[RunQuery, Query()]) 
     if query.format == "csv":
         return Response(runs.read_table(context_of(request), name, query), media_type="text/csv")
     return runs.read_page(context_of(request), name, query)
+
+
+@router.post("/runs", openapi_extra=routing.FILE_BODY)
+async def import_runs(request: Request, name: str, query: Annotated[TableQuery, Query()]) -> Imported:
+    """Store a table of runs, all or none. Columns are matched by name. Sending it again adds nothing."""
+    return await run_in_threadpool(import_table, context_of(request), name, await routing.read_file(request), query)
 
 
 @router.delete("/runs/{run_id}")

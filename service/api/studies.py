@@ -3,6 +3,7 @@
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.concurrency import run_in_threadpool
 
 from service.api import routing
 from service.api.access import not_allowed
@@ -11,7 +12,9 @@ from service.schemas.archive import Archive, ImportQuery
 from service.schemas.common import PageQuery
 from service.schemas.definition import Changes, Definition
 from service.schemas.studies import StudyPage, StudyView
+from service.schemas.tables import Draft, DraftQuery
 from service.studies import archive, lifecycle
+from service.studies.draft import draft
 
 router = routing.router("/v1/studies", "Studies")
 
@@ -34,6 +37,12 @@ def import_study(
 ) -> StudyView:
     """Create a study from an export, with all its runs under their ids."""
     return _created(response, *archive.restore(context_of(request), file, query.name))
+
+
+@router.post("/draft", openapi_extra=routing.FILE_BODY)
+async def draft_study(request: Request, query: Annotated[DraftQuery, Query()]) -> Draft:
+    """The inputs and outputs that a table of runs suggests. Nothing is stored."""
+    return await run_in_threadpool(draft, await routing.read_file(request), query)
 
 
 @router.get("/{name}/export", response_model=Archive)

@@ -16,7 +16,7 @@ Figure = float | list[float | None] | None
 class ResultQuery(Query):
     wait: Wait = limits.DEFAULT_WAIT_SECONDS
     fresh: bool = True
-    """False gives the newest stored result at once, though it may lack the last runs."""
+    """False gives the newest stored result at once, which may lack the last fifth of the runs."""
     version: Annotated[int, Field(ge=0, le=limits.LARGEST_INTEGER)] | None = None
     """Accept a result for this version of the study or a later one. A 202's `Location` sets it."""
 
@@ -54,6 +54,8 @@ class Report(Reply):
     warnings: list[str]
     failing_region: Estimate | None
     """If runs have failed: the input probability of the region where they do. Statistics extrapolate into it."""
+    far_share: float
+    """The input probability far from any run, if the study did not choose its runs. Intervals allow for it."""
     provenance: Provenance
 
 

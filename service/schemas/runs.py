@@ -14,7 +14,7 @@ Status = Literal["pending", "expired", "completed", "failed", "withdrawn"]
 _LONGEST_FAILURE = 2000
 
 
-def _failure_message(given: Any) -> Any:
+def failure_message(given: Any) -> Any:
     """A solver's log is cut rather than refused. Its end usually holds the cause."""
     if isinstance(given, bool):
         return "failed" if given else None
@@ -54,7 +54,7 @@ class Result(Spec):
     """Beside an `id`: the point that the solver really used."""
     outputs: dict[str, ToldValue] | None = None
     """A list for a field. An absent, null, NaN or infinite value is missing."""
-    failed: Annotated[Text | None, BeforeValidator(_failure_message, Text | bool | None)] = None
+    failed: Annotated[Text | None, BeforeValidator(failure_message, Text | bool | None)] = None
     """Why the solver gave no result."""
 
     @model_validator(mode="after")

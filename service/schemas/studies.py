@@ -1,9 +1,12 @@
 """A study, as replies show it."""
 
 from datetime import datetime
+from typing import Literal
 
 from service.schemas.common import Page, Reply
 from service.schemas.definition import Definition
+
+State = Literal["empty", "running", "idle", "failing", "converged", "done"]
 
 
 class Counts(Reply):
@@ -33,6 +36,8 @@ class InputSummary(Reply):
 class StudyView(Definition):
     input_summaries: dict[str, InputSummary]
     counts: Counts
+    state: State
+    """`running` while runs are pending, and `done` once the budget is spent."""
     failing: bool
     """Ask gives no runs, because too many failed in a row."""
     converged: bool

@@ -36,7 +36,9 @@ def held(directory: Path) -> Iterator[str]:
         lock = FileLock(directory / "server.lock").acquire(timeout=0)
     except Timeout:
         other = note.read_text() if note.exists() else "another server"
-        raise DataDirectoryError(f"{directory} is in use by {other}; use that one, or another --data") from None
+        raise DataDirectoryError(
+            f"{directory} is in use by {other}; share one `emulant serve` by its URL, or use another --data"
+        ) from None
     with lock:
         yield url
 

@@ -1,7 +1,7 @@
 """A study's runs as the arrays that models take."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import compress
 from typing import Self
 
@@ -26,6 +26,7 @@ class Dataset:
     outputs: dict[str, Array]  # (n, positions) each; a row is NaN where the output is missing
     failed: Array  # (n,) 1, 0, or NaN while pending
     unusable_ids: list[str]
+    chosen: bool  # the study has handed out its own initial design
 
     @classmethod
     def load(cls, tx: Connection, study: Study) -> Self:
@@ -39,7 +40,10 @@ class Dataset:
             for (name, part), present in zip(definition.columns.items(), definition.has_value(y).T, strict=True)
         }
         failed = np.array([{"failed": 1, "completed": 0}.get(status, np.nan) for status in statuses])[usable]
-        return cls(definition, list(compress(ids, usable)), z[usable], outputs, failed, list(compress(ids, ~usable)))
+        kept, unusable = list(compress(ids, usable)), list(compress(ids, ~usable))
+        return cls(
+            definition, kept, z[usable], outputs, failed, unusable, study.design_position >= definition.design_size
+        )
 
     @property
     def fewest_runs(self) -> int:
@@ -53,19 +57,26 @@ class Dataset:
         return {name: y for name, y in self.outputs.items() if self.runs_with(name) >= self.fewest_runs}
 
     def fit(self, output: str) -> OutputModel:
-        definition = self.definition
-        return OutputModel.fit(definition.surrogate, definition.space, self.z, self.outputs[output], definition.seed)
+        spec, space, seed = self.definition.surrogate, self.definition.space, self.definition.seed
+        return OutputModel.fit(spec, space, self.z, self.outputs[output], seed, self.chosen)
 
     def completed(self) -> Array:
         """Inputs and outputs side by side, for the runs that have any output."""
         y = np.column_stack(list(self.outputs.values()))
         return np.hstack([self.z, y])[~np.isnan(y).all(axis=1)]
 
+    @property
+    def results(self) -> int:
+        """How many runs have completed or failed."""
+        return int(np.count_nonzero(~np.isnan(self.failed)))
+
     def first(self, count: int) -> "Dataset":
         """As it was when `count` runs had completed."""
-        stop = int(np.searchsorted(np.cumsum(self.failed == 0), count)) + 1
+        return self.head(int(np.searchsorted(np.cumsum(self.failed == 0), count)) + 1)
+
+    def head(self, stop: int) -> "Dataset":
         outputs = {name: y[:stop] for name, y in self.outputs.items()}
-        return Dataset(self.definition, self.ids[:stop], self.z[:stop], outputs, self.failed[:stop], [])
+        return replace(self, ids=self.ids[:stop], z=self.z[:stop], outputs=outputs, failed=self.failed[:stop])
 
     def hash(self) -> str:
         described = self.definition.model_dump_json(exclude={"name", "budget", "lease_seconds"}, exclude_none=True)

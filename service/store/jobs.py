@@ -72,11 +72,12 @@ _DUE_AFTER = (
     .limit(1)
 )
 _FIND = select(*(jobs.c[name] for name in Job._fields)).where(_BY_KEY)
+_VERSION = bindparam("version", type_=jobs.c.wanted.type)
 _WANT = (
     jobs.update()
     .where(_BY_KEY)
     .values(
-        wanted=func.coalesce(bindparam("version", type_=jobs.c.wanted.type), jobs.c.wanted + 1),
+        wanted=case((jobs.c.wanted > _VERSION, jobs.c.wanted), else_=func.coalesce(_VERSION, jobs.c.wanted + 1)),
         attempts=case((jobs.c.failed, 0), else_=jobs.c.attempts),
         failed=False,
     )

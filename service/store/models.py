@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from core.surrogate.storage import Models, load_models
+from core.surrogate.storage import Snapshot, load_models
 from service.store.studies import Study
 from service.store.tables import models
 
@@ -11,7 +11,7 @@ def version(tx: Connection, study: Study) -> int | None:
     return tx.execute(select(models.c.version).where(models.c.study_id == study.id)).scalar()
 
 
-def load(tx: Connection, study: Study) -> Models | None:
+def load(tx: Connection, study: Study) -> Snapshot | None:
     """None if there are none that this version can read."""
     content = tx.execute(select(models.c.content).where(models.c.study_id == study.id)).scalar()
     return load_models(content, study.definition.surrogate, study.definition.space) if content else None

@@ -108,6 +108,11 @@ def counts(tx: Connection, study: Study) -> Counts:
     return Counts(**tally)
 
 
+def completed_by_study(tx: Connection) -> dict[int, int]:
+    counted = select(runs.c.study_id, func.count()).where(runs.c.status == "completed").group_by(runs.c.study_id)
+    return dict(tx.execute(counted).all())
+
+
 def has_point(tx: Connection, study: Study, point: Array) -> bool:
     return tx.execute(_HAS_POINT, {"study": study.id, "key": _point_key(point)}).first() is not None
 

@@ -77,7 +77,7 @@ def lock(tx: Connection, name: str) -> Study:
     return get(tx, name, lock=True)
 
 
-def page(tx: Connection, limit: int, offset: int) -> tuple[list[Study], int]:
+def page(tx: Connection, limit: int | None, offset: int) -> tuple[list[Study], int]:
     """Newest first, and how many there are in all."""
     rows = tx.execute(_ALL.order_by(studies.c.id.desc()).limit(limit).offset(offset))
     return [_study(row) for row in rows], tx.execute(select(func.count()).select_from(studies)).scalar_one()

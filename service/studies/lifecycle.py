@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
+from core.surrogate.output import fewest_runs
 from service.errors import Conflict, Forbidden
 from service.schemas.common import PageQuery
 from service.schemas.definition import Changes, Definition
-from service.schemas.studies import InputSummary, StudyPage, StudyView
+from service.schemas.studies import Counts, InputSummary, State, StudyPage, StudyView
 from service.store import jobs, models, runs, studies
 from service.store.studies import Study
 from service.studies.changes import changed
@@ -49,6 +50,17 @@ def read_page(context: Context, query: PageQuery) -> StudyPage:
         found, total = studies.page(tx, query.limit, query.offset)
         views = [view_of(tx, study) for study in found]
     return StudyPage(studies=views, total=total, next_offset=query.next_offset(total))
+
+
+def fitted_definitions(context: Context, only: str | None = None) -> dict[str, Definition]:
+    """Of the studies with enough runs for a model, or of `only` that one."""
+    with context.db.read() as tx:
+        if only is None:
+            found, completed = studies.page(tx, None, 0)[0], runs.completed_by_study(tx)
+        else:
+            found = list(filter(None, [studies.find(tx, only)]))
+            completed = {study.id: runs.counts(tx, study).completed for study in found}
+    return {s.name: s.definition for s in found if completed.get(s.id, 0) >= fewest_runs(len(s.definition.inputs))}
 
 
 def change(context: Context, name: str, changes: Changes) -> StudyView:
@@ -95,11 +107,21 @@ def _require_same(definition: Definition, existing: Study, original: Definition)
         )
 
 
+def state_of(study: Study, counts: Counts) -> State:
+    spent, budget = counts.completed + counts.failed, study.definition.budget
+    if budget is not None and spent >= budget:
+        return "done"
+    if study.converged or study.failing:
+        return "converged" if study.converged else "failing"
+    return "running" if counts.pending else "idle" if spent else "empty"
+
+
 def view_of(tx: Connection, study: Study) -> StudyView:
     return StudyView.model_construct(
         **{field: getattr(study.definition, field) for field in Definition.model_fields},
         input_summaries={law.name: InputSummary(**law.summary()._asdict()) for law in study.definition.inputs},
-        counts=runs.counts(tx, study),
+        counts=(counts := runs.counts(tx, study)),
+        state=state_of(study, counts),
         failing=study.failing,
         converged=study.converged,
         job_errors=jobs.errors(tx, study),

@@ -1,6 +1,7 @@
 """Evaluate a study's stored models at the user's points."""
 
 import threading
+from typing import NamedTuple
 
 import numpy as np
 import orjson
@@ -21,7 +22,15 @@ _loaded: LRUCache[tuple[int, float, int | None], Models] = LRUCache(maxsize=4)
 _loaded_lock = threading.Lock()
 
 
-def predict(context: Context, order: Order, request: PredictRequest) -> bytes | Pending:
+class Predicted(NamedTuple):
+    header: bytes  # the model's report, as JSON
+    outputs: dict[str, dict[str, Array] | None]
+
+    def json(self) -> bytes:
+        return orjson.dumps(orjson.loads(self.header) | {"outputs": self.outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def predict(context: Context, order: Order, request: PredictRequest) -> Predicted | Pending:
     with context.db.read() as tx:
         definition = studies.get(tx, order.study).definition
     z = _points(definition, request)
@@ -39,7 +48,7 @@ def predict(context: Context, order: Order, request: PredictRequest) -> bytes | 
         parts = {"mean": model.mean} | ({"std": model.std} if request.std else {})
         shaped = definition.output(name).shaped
         outputs[name] = {key: np.ascontiguousarray(shaped(part(z))) for key, part in parts.items()}
-    return orjson.dumps(orjson.loads(report) | {"outputs": outputs}, option=orjson.OPT_SERIALIZE_NUMPY)
+    return Predicted(report, outputs)
 
 
 def _models(context: Context, name: str, definition: Definition) -> Models | None:
@@ -51,9 +60,9 @@ def _models(context: Context, name: str, definition: Definition) -> Models | Non
         key = (study.id, study.created_at, models.version(tx, study))
         with _loaded_lock:
             fitted = _loaded.get(key)
-        if fitted is None and (fitted := models.load(tx, study)) is not None:
+        if fitted is None and (snapshot := models.load(tx, study)):
             with _loaded_lock:
-                _loaded[key] = fitted
+                fitted = _loaded[key] = snapshot.models
     return fitted
 
 

@@ -2,18 +2,21 @@
 
 from dataclasses import dataclass, field
 
+import orjson
 from sqlalchemy import Connection
 
 from core.analysis.quantity import Selector
 from service.errors import Conflict, Invalid
 from service.schemas.definition import Definition
 from service.schemas.results import ResultQuery
-from service.store import jobs, studies
+from service.store import jobs, runs, studies
 from service.store.dataset import Dataset
 from service.store.jobs import Job
 from service.store.studies import Study
 from service.studies.context import Context
+from service.studies.lifecycle import state_of
 
+_LIVE_GROWTH = 1.25
 _STORED_QUERIES = 200
 """Of one kind, for one study. Older results are computed again if they are asked for."""
 
@@ -38,7 +41,7 @@ def fetch(context: Context, order: Order) -> bytes | Pending:
         study = studies.get(tx, order.study)
         query = _resolved(order.query, study.definition)
         key = query.model_dump_json(exclude=set(ResultQuery.model_fields))
-        version = study.version if query.version is None else min(query.version, study.version)
+        version = study.version if query.version is None else min(max(query.version, 1), study.version)
         job = jobs.find(tx, study, order.kind, key)
         usable = job is not None and job.done >= max(version if query.fresh else 0, 1)
         answer = jobs.result(tx, job.id) if job and usable else Pending(version)
@@ -48,14 +51,22 @@ def fetch(context: Context, order: Order) -> bytes | Pending:
             return answer
         if not usable:
             _require_runs(tx, study, query)
-        elif job and job.due:  # a live view never queues more than one refresh
+        elif job and (job.due or not _is_outdated(tx, study, answer)):
             return answer
     with context.db.write() as tx:
         study = studies.lock(tx, order.study)
-        woken = jobs.want(tx, study, order.kind, key, study.version)
+        woken = jobs.want(tx, study, order.kind, key, version)
         jobs.discard_results(tx, study, order.kind, keep=_STORED_QUERIES)
     context.wake(woken)
     return answer
+
+
+def _is_outdated(tx: Connection, study: Study, result: bytes | Pending) -> bool:
+    """Whether a live view is worth a new fit. One for each tell would take the workers from the solvers."""
+    assert isinstance(result, bytes)
+    counts, used = runs.counts(tx, study), orjson.loads(result)["runs"]
+    finished = not counts.pending and state_of(study, counts) in ("done", "converged", "failing")
+    return finished or not used <= counts.completed < max(_LIVE_GROWTH * used, used + 3)
 
 
 def _resolved(query: ResultQuery, definition: Definition) -> ResultQuery:

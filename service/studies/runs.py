@@ -13,7 +13,7 @@ from service.store.runs import Run
 from service.store.studies import Study
 from service.studies.context import Context
 from service.studies.names import unknown_run
-from service.studies.table_export import as_csv
+from service.studies.table_rows import as_csv
 from service.studies.values import as_named
 
 

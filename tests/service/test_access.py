@@ -5,11 +5,13 @@ import sys
 from contextlib import ExitStack
 
 import pytest
+import umbridge
 
 from benchmarks.stack import Server, wait_until
 from service import limits
 from tests.support import UNIT_SQUARE, Api, emulant
 
+UM_BRIDGE = {"POST /ModelInfo", "POST /InputSizes", "POST /OutputSizes", "POST /Evaluate"}
 MINE = {"name": "mine", "inputs": UNIT_SQUARE, "outputs": [{"name": "y"}], "surrogate": {"kind": "bsvr"}}
 
 
@@ -56,10 +58,10 @@ def test_each_role_may_do_only_its_part(guarded):
         }
 
     readers, solvers = allowed("read", "mine"), allowed("solver", "mine")
-    assert {route for route in readers if not route.startswith("GET")} == {"POST /predict"}
+    assert {route for route in readers if not route.startswith("GET")} == {"POST /predict", *UM_BRIDGE}
     assert solvers - readers == {"POST /ask", "POST /tell", "POST /renew", "POST /release", "POST /v1/studies"}
     assert readers - solvers == {"GET /v1/studies", "GET /metrics"}
-    assert allowed("solver", "other") == {"POST /v1/studies"}
+    assert allowed("solver", "other") == {"POST /v1/studies", "GET /Info", *UM_BRIDGE}
 
 
 def test_a_solver_may_repeat_its_own_create_and_no_other(guarded):
@@ -69,6 +71,16 @@ def test_a_solver_may_repeat_its_own_create_and_no_other(guarded):
     admin.call("DELETE", "/v1/studies/mine", status=204)
     solver.call("POST", "/v1/studies", MINE, 403)
     admin.call("POST", "/v1/studies", MINE, 201, headers={"Host": "uq.example"})
+
+
+def test_um_bridge_takes_a_token_in_its_url_and_shows_a_solver_only_its_study(guarded):
+    admin = Api(guarded.url, guarded.tokens["admin"])
+    study = admin.create(surrogate={"kind": "bsvr"})
+    study.tell_design(8, lambda x1, x2: x1)
+    reader, solver = (guarded.url.replace("//", f"//token:{guarded.tokens[role]}@") for role in ("read", "solver"))
+    assert umbridge.HTTPModel(reader, study.name)([[0.5, 0.5]]) == [[pytest.approx(0.5, abs=0.01)]]
+    assert umbridge.supported_models(solver) == []
+    assert admin.http.post(f"{solver}/Evaluate", json={"name": study.name, "input": [[0, 0]]}).status_code == 400
 
 
 def test_tokens_are_stored_hashed_and_a_revoked_one_stops_at_once(guarded):

@@ -44,9 +44,15 @@ def test_a_live_view_gets_the_stored_result_at_once_and_catches_up(api):
     study = api.create()
     study.tell_design(20, wave)
     old = study.get("/moments")
+    for _ in range(4):  # too few to be worth a fit
+        study.rounds(1, wave)
+        assert study.get("/moments", fresh=False) == old
+    assert study.get("/sobol", version=old["provenance"]["version"])["provenance"] == old["provenance"]
     study.rounds(1, wave)
-    assert study.get("/moments", fresh=False) == old
-    wait_until(lambda: study.get("/moments", fresh=False)["runs"] == 21)
+    wait_until(lambda: study.get("/moments", fresh=False)["runs"] == 25)
+    study.patch(budget=26)
+    study.rounds(1, wave)
+    wait_until(lambda: study.get("/moments", fresh=False)["runs"] == 26)
     assert study.get("/moments")["provenance"]["hash"] != old["provenance"]["hash"]
 
 

@@ -1,0 +1,138 @@
+"""A study's main results, gathered and printed for people."""
+
+import math
+from collections.abc import Iterator
+from functools import cache
+from typing import Any
+
+from rich.console import Console
+from rich.table import Table
+
+from emulant import Study
+from emulant.values import MOMENTS, Json
+
+_LISTED_INPUTS = 8
+_FIELD_ROWS = 5
+
+
+@cache
+def console(stderr: bool = False) -> Console:
+    """Users' names are never markup. In a pipe or a log, no line is wrapped."""
+    plain = Console(stderr=stderr, highlight=False, markup=False, emoji=False, soft_wrap=True)
+    plain.width = plain.width if plain.is_terminal else 240
+    return plain
+
+
+def gather(study: Study, threshold: Json | None = None) -> Json:
+    """The API's replies by their kind, all from one fit. Under `reliability`, with the probability that it is for."""
+    sampling = study.definition["sampling"]
+    if not any(value is not None for value in (threshold or {}).values()):
+        keys = ("output", "above", "below", "index", "reduce") if sampling["criterion"] == "reliability" else ()
+        threshold = {key: sampling[key] for key in keys}
+    found = {"moments": study.result("moments")}
+    version = found["moments"]["provenance"]["version"]
+    if threshold:
+        found["probability"] = study.result("probability", version=version, **threshold) | {"event": threshold}
+    return found | {kind: study.result(kind, version=version) for kind in ("sobol", "model")}
+
+
+def print_summary(found: Json, samples: Json | None = None) -> None:
+    """`samples` holds a table's own mean and standard deviation, by output."""
+    out, report = console(), found["moments"]
+    out.print(f"From {report['runs']} runs, with 95% intervals:")
+    for name, moments in report["outputs"].items():
+        if moments is None:
+            continue
+        out.print(f"\n{name}", style="bold")
+        sample = (samples or {}).get(name)
+        out.print(_field(moments, sample) if isinstance(moments["mean"]["value"], list) else _scalar(moments, sample))
+        indices = found["sobol"]["outputs"][name]
+        out.print(_sensitivities(indices["field"] or indices))
+        out.print(f"  Model error: {percent(found['model']['outputs'][name]['relative_mse'])} of the variance")
+    if chance := found.get("probability"):
+        side, level = next(
+            (side, chance["event"][side]) for side in ("above", "below") if chance["event"][side] is not None
+        )
+        value, interval = rounded(chance["probability"])
+        out.print(f"\nProbability that {chance['output']} is {side} {level:g}: {value} ({interval})")
+    if report["warnings"]:
+        out.print("\n" + "\n".join(f"Warning: {warning}" for warning in report["warnings"]))
+
+
+def rounded(estimate: Json, position: int | None = None) -> tuple[str, str]:
+    """The value and its interval, to the digits that the interval's width supports."""
+    value, lower, upper = (
+        estimate[end] if position is None else estimate[end][position] for end in ("value", "lower", "upper")
+    )
+    if value is None or lower is None or upper is None:
+        return "-" if value is None else f"{value:.3g}", "-"
+    width = max(upper - lower, 1e-5 * abs(value))
+    last = math.floor(math.log10(width)) - 1 if width else 0
+
+    def written(number: float) -> str:
+        number = round(number, -last) + 0.0
+        first = math.floor(math.log10(abs(number))) if number else 0
+        return (
+            f"{number:.{max(-last, 0)}f}"
+            if -5 < first < 7 and last > -10
+            else f"{number:.{max(first - last, 0) * bool(number)}e}"
+        )
+
+    return written(value), f"{written(lower)} to {written(upper)}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+
+
+def live_lines(report: Json) -> Iterator[str]:
+    scalars = [(name, m) for name, m in report["outputs"].items() if m and not isinstance(m["mean"]["value"], list)]
+    for name, moments in scalars[:4]:
+        yield "{}: mean {} ({}), std {} ({})".format(name, *rounded(moments["mean"]), *rounded(moments["std"]))
+
+
+def _table(first: str, *headings: str) -> Table:
+    table = Table(first, box=None, padding=(0, 0, 0, 2), header_style="dim")
+    for heading in headings:
+        table.add_column(heading, justify="right", overflow="fold")
+    return table
+
+
+def _scalar(moments: Json, sample: Json | None) -> Table:
+    table = _table("moment", "estimate", "interval", *["the table's own"] * bool(sample))
+    for name in MOMENTS:
+        table.add_row(name, *rounded(moments[name]), *([_figure(sample.get(name))] if sample else []))
+    return table
+
+
+def _field(moments: Json, sample: Json | None) -> Table:
+    """At the position that varies most, and at a few others."""
+    stds = moments["std"]["value"]
+    spread = {round(step * (len(stds) - 1) / (_FIELD_ROWS - 1)) for step in range(_FIELD_ROWS)}
+    own = ["the table's mean", "and std"] * bool(sample)
+    table = _table(f"position (of {len(stds)})", "mean", "interval", "std", "interval", *own)
+    for at in sorted(spread | {max(range(len(stds)), key=lambda at: stds[at] or 0)}):
+        sampled = [_figure(sample[name][at]) for name in ("mean", "std")] if sample else []
+        table.add_row(str(at), *rounded(moments["mean"], at), *rounded(moments["std"], at), *sampled)
+    return table
+
+
+def _sensitivities(indices: Json) -> Table | str:
+    ranked = sorted(
+        (name for name, total in indices["total"].items() if total["value"] is not None),
+        key=lambda name: -indices["total"][name]["value"],
+    )
+    table = _table("Sobol index of", "first", "interval", "total", "interval")
+    for name in ranked[:_LISTED_INPUTS]:
+        cells = [
+            (f"{e['value']:.3f}", f"{e['lower']:.3f} to {e['upper']:.3f}")
+            for e in (indices[k][name] for k in ("first", "total"))
+        ]
+        table.add_row(name, *cells[0], *cells[1])
+    if rest := ranked[_LISTED_INPUTS:]:
+        table.add_row(f"{len(rest)} others, each", "", "", f"≤ {indices['total'][rest[0]]['value']:.3f}", "")
+    return table if ranked else "  It does not vary, so it has no Sobol indices."
+
+
+def _figure(value: Any) -> str:
+    return "" if value is None else f"{value:.5g}"

@@ -1,0 +1,1 @@
+"""The files in which users describe a study."""

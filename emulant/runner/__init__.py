@@ -1,0 +1,1 @@
+"""Drives a solver through a study, and loses no finished result on the way."""

@@ -144,11 +144,17 @@ class Study:
         """The whole study, as plain data for a JSON file."""
         return self._call("GET", "/export")
 
-    def counts(self) -> Counts:
-        return Counts.from_json(self._call("GET", "")["counts"])
+    def refresh(self) -> Json:
+        """Reads `definition` again, with the study's present state."""
+        self.definition = self._call("GET", "")
+        return self.definition
 
-    def runs(self, status: str | None = None) -> list[Run]:
-        return [Run.from_json(run) for run in _all_pages(self._transport, f"{self._path}/runs", "runs", status=status)]
+    def counts(self) -> Counts:
+        return Counts.from_json(self.refresh()["counts"])
+
+    def runs(self, status: str | None = None, *, outputs: bool = True) -> list[Run]:
+        listed = _all_pages(self._transport, f"{self._path}/runs", "runs", status=status, outputs=outputs)
+        return [Run.from_json(run) for run in listed]
 
     def moments(self, *, noise: Noise | None = None) -> dict[str, Moments]:
         """By output. One with too few runs is left out, here as in the other results."""

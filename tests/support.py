@@ -3,11 +3,13 @@
 import json
 import os
 import subprocess
+from contextlib import suppress
 from itertools import cycle
 from pathlib import Path
 
 import httpx2
 import numpy as np
+import psutil
 import pytest
 from scipy import stats
 
@@ -56,6 +58,12 @@ def emulant(*arguments, environment=None, cwd=None):
     return subprocess.run(
         command, env=clean | (environment or {}), cwd=cwd, capture_output=True, text=True, timeout=300
     )
+
+
+def has_ended(process):
+    with suppress(psutil.NoSuchProcess):
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    return True
 
 
 def _refuse_constant(token):

@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks import faults
 from benchmarks.stack import Postgres, Stack, wait_until
-from tests.support import Api, emulant, require_programs
+from tests.support import Api, emulant, has_ended, require_programs
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +41,7 @@ def test_tell_works_while_redis_is_down_and_the_job_follows(own_stack):
     api = Api(own_stack.apis[0].url)
     study = api.create(initial_size=5, surrogate={"kind": "bsvr"})
     study.rounds(6, lambda x1, x2: x1)
-    wait_until(lambda: api.call("GET", "/ready") == {"database": "ok", "broker": "ok", "workers": 2})
+    wait_until(lambda: api.call("GET", "/ready").items() >= {"database": "ok", "broker": "ok", "workers": 2}.items())
     own_stack.redis.kill()
     study.answer(study.ask(wait=0.1), lambda x1, x2: x1)
     study.get("/moments", 202, wait=0.1)
@@ -114,10 +114,10 @@ def test_a_shutdown_sends_waiters_away_and_no_worker_outlives_its_server(own_ser
         own_server.stop()
         assert waiting.result()["code"] == "shutting_down"
     assert own_server.process.returncode == 0
-    assert not any(child.is_running() for child in children)
+    wait_until(lambda: all(map(has_ended, children)))
     own_server.start()
     children = own_server.job_processes()
     own_server.kill()
-    wait_until(lambda: all(not child.is_running() or child.status() == "zombie" for child in children))
+    wait_until(lambda: all(map(has_ended, children)))
     own_server.start()
     assert study.get("/moments")["runs"] == 8

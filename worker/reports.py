@@ -2,88 +2,27 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import Any, TypeVar
+from dataclasses import replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from core.analysis.distribution import distribution
-from core.analysis.estimates import Estimates
-from core.analysis.failures import CLASSIFIER, failing_probability
 from core.analysis.moments import moments
 from core.analysis.probability import probability
 from core.analysis.quantity import Quantity
+from core.analysis.response import response_curves
 from core.analysis.sobol import CORRELATED, INDEPENDENT, sobol_indices
 from core.surrogate.description import describe
 from core.surrogate.output import MOST_RUNS, OutputModel
-from core.surrogate.storage import Models
 from service.schemas import results
 from service.schemas.definition import Output
 from service.store import jobs
-from service.store.dataset import Dataset
-from service.store.studies import Study
-from service.version import VERSION
-from worker.warnings import warnings_for
-
-Entry = TypeVar("Entry")
+from worker.fit import Fit, as_estimate, fit_models
+from worker.verdict import verdict_on
 
 _HISTORY_GROWTH = 1.35
-
-
-@dataclass(frozen=True)
-class Fit:
-    study: Study
-    data: Dataset
-    models: Models
-    query: str  # as JSON
-    earlier: bytes  # the last result of the same query, if any
-
-    @property
-    def noisy(self) -> bool:
-        return json.loads(self.query).get("noise") != "exclude"
-
-    @property
-    def seed(self) -> int:
-        return self.study.definition.seed
-
-    @cached_property
-    def failures(self) -> OutputModel | None:
-        """The chance that a run fails, if any has."""
-        data = self.data
-        return (
-            OutputModel.fit(CLASSIFIER, data.definition.space, data.z, data.failed, self.seed)
-            if np.nansum(data.failed)
-            else None
-        )
-
-    def header(self) -> dict[str, Any]:
-        """The fields of every report."""
-        origin = results.Provenance(software=VERSION, seed=self.seed, hash=self.data.hash(), version=self.study.version)
-        data, region = self.data, None
-        if self.failures:
-            region = _estimate(failing_probability(self.failures, self.seed), 0)
-        far = max((model.gaps.share for model in self.models.values() if model.gaps), default=0.0)
-        return {
-            "runs": len(data.completed()),
-            "warnings": warnings_for(data, self.models, region, far),
-            "failing_region": region,
-            "far_share": far,
-            "provenance": origin,
-        }
-
-    def by_output(self, entry: Callable[[Output, OutputModel], Entry]) -> dict[str, Entry | None]:
-        outputs = self.study.definition.outputs
-        return {o.name: entry(o, self.models[o.name]) if o.name in self.models else None for o in outputs}
-
-
-def fit_models(data: Dataset) -> Models:
-    return {name: data.fit(name) for name in data.fittable()}
-
-
-def _estimate(estimates: Estimates, *index: int | slice) -> results.Estimate:
-    value, lower, upper = (part[index].tolist() for part in estimates)
-    return results.Estimate(value=value, lower=lower, upper=upper)
 
 
 def _positions(output: Output) -> int | slice:
@@ -96,7 +35,7 @@ def _noise_std(output: Output, model: OutputModel) -> Any:
 
 def _moments(fit: Fit, output: Output, model: OutputModel) -> results.Moments:
     estimates = moments(model, fit.seed, fit.noisy)
-    mean, std, skewness, kurtosis = (_estimate(estimates, row, _positions(output)) for row in range(4))
+    mean, std, skewness, kurtosis = (as_estimate(estimates, row, _positions(output)) for row in range(4))
     runs, noise_std = fit.data.runs_with(output.name), _noise_std(output, model)
     return results.Moments(runs=runs, mean=mean, std=std, skewness=skewness, kurtosis=kurtosis, noise_std=noise_std)
 
@@ -133,7 +72,7 @@ def _sobol_report(fit: Fit) -> results.Report:
 
         def at(positions: int | slice) -> dict[str, Any]:
             return {
-                kind: {name: _estimate(indices, row, axis, positions) for axis, name in enumerate(names)}
+                kind: {name: as_estimate(indices, row, axis, positions) for axis, name in enumerate(names)}
                 for row, kind in enumerate(("first", "total"))
             }
 
@@ -157,7 +96,7 @@ def _distribution_report(fit: Fit) -> results.Report:
         grid=found.grid.tolist(),
         pdf=found.pdf.tolist(),
         cdf=found.cdf.tolist(),
-        quantiles={str(level): _estimate(found.quantiles, row) for row, level in enumerate(query.quantile)},
+        quantiles={str(level): as_estimate(found.quantiles, row) for row, level in enumerate(query.quantile)},
     )
 
 
@@ -179,6 +118,17 @@ def _probability_report(fit: Fit) -> results.Report:
     )
 
 
+def _response_report(fit: Fit) -> results.Report:
+    query = results.ResponseQuery(**json.loads(fit.query))
+    assert query.output
+    curves = response_curves(Quantity(fit.models[query.output], query))
+    inputs = {
+        name: results.Curve(x=x.tolist(), mean=mean.tolist(), std=std.tolist())
+        for name, (x, mean, std) in zip(fit.study.definition.input_names, curves, strict=True)
+    }
+    return results.ResponseReport(**fit.header(), output=query.output, inputs=inputs)
+
+
 def _model_report(fit: Fit) -> results.Report:
     def entry(output: Output, model: OutputModel) -> results.ModelSummary:
         ids, actual = [fit.data.ids[row] for row in model.rows], fit.data.outputs[output.name][model.rows]
@@ -191,6 +141,7 @@ def _model_report(fit: Fit) -> results.Report:
                 held_out = results.HeldOut(ids=ids, actual=actual[:, 0].tolist(), predicted=predicted[:, 0].tolist())
         described = describe(model, fit.study.definition.surrogate.kind)
         return results.ModelSummary(
+            **verdict_on(model, fit.failing_share)._asdict(),
             runs=fit.data.runs_with(output.name),
             noise_std=_noise_std(output, model),
             relative_mse=model.relative_mse,
@@ -206,6 +157,7 @@ REPORTS: dict[str, Callable[[Fit], results.Report]] = {
     "sobol": _sobol_report,
     "distribution": _distribution_report,
     "probability": _probability_report,
+    "response": _response_report,
     "history": _history_report,
     jobs.MODEL: _model_report,
 }

@@ -11,8 +11,9 @@ from service.store.database import Database
 from service.store.dataset import Dataset
 from service.store.jobs import Claim, JobRef
 from service.store.studies import Study
+from worker.fit import Fit, fit_models
 from worker.outcome import Outcome
-from worker.reports import REPORTS, Fit, fit_models
+from worker.reports import REPORTS
 
 
 def compute_result(db: Database, job: JobRef, claim: Claim) -> Outcome:

@@ -6,7 +6,6 @@ import numpy as np
 
 from core.surrogate.output import MOST_RUNS, OutputModel
 from core.surrogate.storage import Models
-from service.schemas.results import Estimate
 from service.store.dataset import Dataset
 
 POOR_RELATIVE_MSE = 0.05
@@ -14,7 +13,7 @@ _EXTREME_SPREADS = 100
 """From the median, in units of the range of the middle 70% of the values."""
 
 
-def warnings_for(data: Dataset, models: Models, failing_region: Estimate | None, far_share: float) -> list[str]:
+def warnings_for(data: Dataset, models: Models, failing_share: float, far_share: float) -> list[str]:
     found = [
         f"output {name!r} {warning}" for name in data.outputs for warning in _of_output(data, name, models.get(name))
     ]
@@ -25,9 +24,9 @@ def warnings_for(data: Dataset, models: Models, failing_region: Estimate | None,
             f"about {far_share:.0%} of the input probability lies far from any run, and the intervals are wider for "
             "it. Give input laws and correlations that match the runs, or add runs"
         )
-    if failing_region and isinstance(share := failing_region.value, float) and share >= 0.001:
+    if failing_share >= 0.001:
         found.append(
-            f"runs fail in a region that holds about {share:.1%} of the input probability, and the results "
+            f"runs fail in a region that holds about {failing_share:.1%} of the input probability, and the results "
             "extrapolate into it; GET /runs?status=failed lists them"
         )
     return found

@@ -36,7 +36,7 @@ def extrapolation_std(parts: Components, runs: Array, gaps: Gaps | None, z: Arra
     low, high = runs.min(axis=0), runs.max(axis=0)
     inside, std = np.clip(z, low, high), np.zeros((len(z), len(parts.cut_variance)))
     widths = np.max(np.abs(z - inside) / np.maximum(high - low, 1e-9), axis=1)
-    depth = np.maximum((widths - _SAFE_WIDTHS) / (1 - _SAFE_WIDTHS), gaps.excess(z) if gaps else 0)
+    depth = np.maximum((widths - _SAFE_WIDTHS) / (1 - _SAFE_WIDTHS), gaps.depth(z) if gaps else 0)
     if (far := depth > 0).any():
         spread = np.sqrt(np.ones(len(parts.surrogates)) @ parts.loadings**2)
         trend = np.abs(parts.predict(z[far]) - parts.predict(inside[far]))

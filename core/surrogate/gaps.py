@@ -39,14 +39,18 @@ class Gaps:
         rule, drawn = sobol_rule(space, 10, rng), space.from_scores(rng.standard_normal(runs.shape))
         usual = np.quantile(_nearest(rule.z, drawn), 0.99, weights=rule.weights, method="inverted_cdf")
         gaps = cls(runs, max(_SLACK * float(usual), _NEAR), _thin_directions(runs, rule.z, rule.weights))
-        share = float(rule.weights @ (gaps.excess(rule.z) > 0))
+        share = float(rule.weights @ (gaps.depth(rule.z) > 0))
         return cls(runs, gaps.reach, gaps.thin, share) if share >= _LEAST_SHARE else None
 
-    def excess(self, z: Array) -> Array:
-        """By how many standard deviations each point is too far, or 0."""
+    def depth(self, z: Array) -> Array:
+        """0 unless a point is far, and 1 or more where the runs say nothing: a standard deviation further.
+
+        Along a thin direction, they still show the trend for about as far as they spread.
+        """
         along, held = z @ self.thin, self.runs @ self.thin
-        outside = np.linalg.norm(along - np.clip(along, held.min(axis=0), held.max(axis=0)), axis=1)
-        return np.maximum(np.maximum(_nearest(z, self.runs) - self.reach, outside - _NEAR), 0)
+        outside = np.abs(along - np.clip(along, held.min(axis=0), held.max(axis=0)))
+        off_runs = np.max((outside - _NEAR) / np.maximum(np.ptp(held, axis=0), 1), axis=1, initial=0)
+        return np.maximum(_nearest(z, self.runs) - self.reach, off_runs)
 
     def saved(self) -> Plain:
         return {"runs": self.runs, "reach": self.reach, "thin": self.thin, "share": self.share}

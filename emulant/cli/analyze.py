@@ -10,6 +10,7 @@ import click
 from emulant import Client
 from emulant.cli import connection, options
 from emulant.cli.local_server import Address, local_server
+from emulant.cli.report import write_report
 from emulant.values import Json
 
 _SELECTION = "Names with commas between them, patterns such as 'p_*', or ranges such as a:c."
@@ -25,11 +26,19 @@ _SELECTION = "Names with commas between them, patterns such as 'p_*', or ranges 
 )
 @click.option("--name", help="Of the study. It is kept only with --url or --data.")
 @click.option("--data", type=click.Path(file_okay=False, path_type=Path), help="Keep the study in this folder.")
+@click.option("--report", type=click.Path(dir_okay=False, path_type=Path), help="Write an HTML report too.")
 @connection.url
 @options.table
 @connection.as_json
 def analyze(
-    table: Path, laws: Path | None, name: str | None, data: Path | None, url: str | None, as_json: bool, **choices: Any
+    table: Path,
+    laws: Path | None,
+    name: str | None,
+    data: Path | None,
+    report: Path | None,
+    url: str | None,
+    as_json: bool,
+    **choices: Any,
 ) -> None:
     """From a table of runs to moments, sensitivities and the model's error.
 
@@ -57,6 +66,8 @@ def analyze(
             study.import_table(table, sheet=choices["sheet"], decimal=choices["decimal"])
             with console(stderr=True).status("Fitting the models"):
                 found = gather(study)
+                if report:
+                    write_report(study, found, report)
     if as_json:
         return connection.print_json({"study": study.definition, "table": draft | {"notes": notes}, **found})
     click.echo(f"Note: {found['moments']['far_share']:.0%} of the inputs' law lies far from any run\n")

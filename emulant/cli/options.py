@@ -39,6 +39,17 @@ def table(command: Callable[..., None]) -> Callable[..., None]:
     return sheet(decimal(command))
 
 
+def threshold(command: Callable[..., None]) -> Callable[..., None]:
+    for option in (
+        click.option("--reduce", type=click.Choice(["max", "min"]), help="For that probability, of a field."),
+        click.option("--output", help="For that probability, if there are several."),
+        click.option("--below", type=float, help="Or that it stays under this."),
+        click.option("--above", type=float, help="Add the probability that an output exceeds this."),
+    ):
+        command = option(command)
+    return command
+
+
 def database_url() -> str | None:
     return _url("EMULANT_DATABASE_URL", ("postgresql://", "postgresql+psycopg://", "postgres://"))
 

@@ -42,10 +42,7 @@ def create(client: Client, file: Path, as_json: bool) -> None:
 
 @click.command()
 @click.argument("study")
-@click.option("--above", type=float, help="Add the probability that an output exceeds this.")
-@click.option("--below", type=float, help="Or that it stays under this.")
-@click.option("--output", help="For that probability, if there are several.")
-@click.option("--reduce", type=click.Choice(["max", "min"]), help="For that probability, if the output is a field.")
+@options.threshold
 @as_json
 @with_client
 def results(client: Client, study: str, as_json: bool, **threshold: Any) -> None:

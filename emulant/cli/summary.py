@@ -48,7 +48,7 @@ def print_summary(found: Json, samples: Json | None = None) -> None:
         out.print(_field(moments, sample) if isinstance(moments["mean"]["value"], list) else _scalar(moments, sample))
         indices = found["sobol"]["outputs"][name]
         out.print(_sensitivities(indices["field"] or indices))
-        out.print(f"  Model error: {percent(found['model']['outputs'][name]['relative_mse'])} of the variance")
+        out.print(f"  {found['model']['outputs'][name]['verdict']}")
     if chance := found.get("probability"):
         side, level = next(
             (side, chance["event"][side]) for side in ("above", "below") if chance["event"][side] is not None
@@ -81,8 +81,10 @@ def rounded(estimate: Json, position: int | None = None) -> tuple[str, str]:
     return written(value), f"{written(lower)} to {written(upper)}"
 
 
-def percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.1 else f"{100 * share:.2g}%"
+def widest_position(moments: Json) -> int | None:
+    """Where a field varies most. None for a scalar."""
+    stds = moments["std"]["value"]
+    return max(range(len(stds)), key=lambda at: stds[at] or 0) if isinstance(stds, list) else None
 
 
 def live_lines(report: Json) -> Iterator[str]:
@@ -111,7 +113,7 @@ def _field(moments: Json, sample: Json | None) -> Table:
     spread = {round(step * (len(stds) - 1) / (_FIELD_ROWS - 1)) for step in range(_FIELD_ROWS)}
     own = ["the table's mean", "and std"] * bool(sample)
     table = _table(f"position (of {len(stds)})", "mean", "interval", "std", "interval", *own)
-    for at in sorted(spread | {max(range(len(stds)), key=lambda at: stds[at] or 0)}):
+    for at in sorted(spread | {widest_position(moments) or 0}):
         sampled = [_figure(sample[name][at]) for name in ("mean", "std")] if sample else []
         table.add_row(str(at), *rounded(moments["mean"], at), *rounded(moments["std"], at), *sampled)
     return table

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Literal, NamedTuple
 
 from fastapi import Request
+from sqlalchemy import Connection
 
 from service.api.guards import check_host
 from service.errors import Forbidden, Unauthorized
@@ -19,6 +20,7 @@ _ACTIONS: dict[str, Action] = {
     "health": "public",
     "ready": "public",
     "predict_outputs": "read",
+    "preview_law": "read",
     "create_study": "create",
     **dict.fromkeys(["ask_for_runs", "tell_results", "renew_leases", "release_runs"], "solve"),
 }
@@ -29,6 +31,9 @@ class Access(NamedTuple):
     """It listens beyond loopback, and so always requires tokens."""
     one_time_token: str | None
     """Of the command that started this server for its own use. It is never stored."""
+
+    def needs_token(self, tx: Connection) -> bool:
+        return tokens.any_created(tx) or self.exposed or self.one_time_token is not None
 
 
 def action_of(route_name: str, method: str) -> Action:
@@ -45,7 +50,7 @@ def authorise(db: Database, request: Request, action: Action) -> Token | None:
         return None
     with db.read() as tx:
         token = tokens.find(tx, secret) if secret else None
-        if token is None and not (policy.exposed or policy.one_time_token or tokens.any_created(tx)):
+        if token is None and not policy.needs_token(tx):
             check_host(request)
             return None
     if token is None:

@@ -3,10 +3,9 @@
 from typing import Any
 
 from fastapi import FastAPI
-from fastapi.responses import RedirectResponse
 from fastapi_offline import FastAPIOffline
 
-from service.api import monitoring, problems, results, runs, studies, umbridge
+from service.api import dashboard, laws, monitoring, problems, results, runs, studies, umbridge
 from service.api.access import Access
 from service.api.waiting import Waiters
 from service.schemas.common import Problem
@@ -27,12 +26,8 @@ def create_app(context: Context, waiters: Waiters, access: Access) -> FastAPI:
     app.add_middleware(monitoring.Recorder)
     problems.install(app)
     umbridge.install(app)
-    for module in (runs, results, studies, umbridge, monitoring):
+    for module in (runs, results, studies, laws, umbridge, monitoring, dashboard):
         app.include_router(module.router)
-
-    @app.get("/", include_in_schema=False)
-    async def home() -> RedirectResponse:
-        return RedirectResponse("/docs")
 
     describe = app.openapi
 

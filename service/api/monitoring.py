@@ -12,7 +12,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from service.api import routing
 from service.api.routing import context_of, waiters_of
 from service.schemas.common import Health, Readiness
-from service.store import census, tokens
+from service.store import census
 from service.version import VERSION
 
 _REQUESTS = Counter("emulant_requests", "Requests answered", ["route", "status"])
@@ -34,8 +34,8 @@ async def health() -> Health:
 def ready(request: Request) -> Readiness:
     """The database answers. Results are taken even with no broker or worker, so those only show in the body."""
     with context_of(request).db.read() as tx:
-        tokens.any_created(tx)
-    return Readiness(database="ok", **context_of(request).runner_state()._asdict())
+        token_required = request.app.state.access.needs_token(tx)
+    return Readiness(database="ok", token_required=token_required, **context_of(request).runner_state()._asdict())
 
 
 @router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})

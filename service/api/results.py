@@ -21,6 +21,8 @@ from service.schemas.results import (
     PredictRequest,
     ProbabilityQuery,
     ProbabilityReport,
+    ResponseQuery,
+    ResponseReport,
     ResultQuery,
     SobolReport,
     StatisticQuery,
@@ -62,6 +64,12 @@ async def read_distribution(request: Request, name: str, query: Annotated[Distri
 async def read_probability(request: Request, name: str, query: Annotated[ProbabilityQuery, Query()]) -> Response:
     """The probability that an output is above or below a threshold."""
     return await _result(request, name, "probability", query)
+
+
+@router.get("/response", response_model=ResponseReport, responses=_LATER)
+async def read_response(request: Request, name: str, query: Annotated[ResponseQuery, Query()]) -> Response:
+    """How one output changes along each input."""
+    return await _result(request, name, "response", query)
 
 
 @router.get("/model", response_model=ModelReport, responses=_LATER)

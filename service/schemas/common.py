@@ -61,3 +61,4 @@ class Readiness(Reply):
     database: str
     broker: Literal["ok", "down", "embedded"]
     workers: int
+    token_required: bool

@@ -9,6 +9,7 @@ from core.spec import Spec
 from service import limits
 from service.schemas.common import Query, Reply, Wait
 
+Trust = Literal["good", "fair", "poor"]
 Figure = float | list[float | None] | None
 """A list for a field."""
 
@@ -129,6 +130,22 @@ class DistributionReport(Report):
     quantiles: dict[str, Estimate]
 
 
+class ResponseQuery(Selector, ResultQuery):
+    model_config = ConfigDict(strict=False)
+
+
+class Curve(Reply):
+    x: list[float]
+    mean: list[float | None]
+    std: list[float | None]
+
+
+class ResponseReport(Report):
+    output: str
+    inputs: dict[str, Curve]
+    """Along the middle 99% of each input's law, with the other inputs at their medians."""
+
+
 class HeldOut(Reply):
     """Each run's value, and its prediction by a model that did not see it."""
 
@@ -145,6 +162,9 @@ class ModelSummary(Reply):
     model_config = ConfigDict(extra="allow")
 
     kind: str
+    trust: Trust
+    verdict: str
+    """In plain words."""
     runs: int
     relative_mse: float
     """The expected squared error on new runs, with their noise, over the output's variance."""

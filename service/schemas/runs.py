@@ -112,5 +112,7 @@ class RunPage(Page, RunList):
 
 class RunQuery(PageQuery):
     status: Status | None = None
+    outputs: bool = True
+    """False leaves them out, for a lighter page."""
     format: Literal["json", "csv"] = "json"
     """`csv` gives all the runs, not a page."""

@@ -33,9 +33,19 @@ class InputSummary(Reply):
     upper: float | None
 
 
+class LawPreview(Reply):
+    x: list[float]
+    density: list[float | None]
+    discrete: bool
+    """`density` then holds the probability of each value, or of each bin."""
+    summary: InputSummary
+
+
 class StudyView(Definition):
     input_summaries: dict[str, InputSummary]
     counts: Counts
+    fewest_runs: int
+    """The completed runs that a model needs."""
     state: State
     """`running` while runs are pending, and `done` once the budget is spent."""
     failing: bool

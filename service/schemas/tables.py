@@ -61,10 +61,11 @@ class Draft(Reply):
     """`inputs` and `outputs` are ready for a create."""
 
     rows: int
-    columns: list[str]
     inputs: list[dict[str, Any]]
     """Each is uniform over its column's range."""
     outputs: list[dict[str, Any]]
+    unused: list[str]
+    """The other columns."""
     summaries: dict[str, ColumnSummary]
     dependent: list[DependentColumn]
     notes: list[str]

@@ -15,7 +15,7 @@ from service.store.runs import Run
 from service.store.studies import Study
 from service.studies.context import Context
 from service.studies.lifecycle import new_name, view_of
-from service.studies.values import as_arrays, as_named, require_room, shape_faults
+from service.studies.values import as_arrays, named_inputs, named_outputs, require_room, shape_faults
 
 
 def export(context: Context, name: str) -> bytes:
@@ -66,7 +66,7 @@ def _archived_runs(tx: Connection, study: Study) -> list[ArchivedRun]:
 
 
 def _archived(run: Run, definition: Definition) -> ArchivedRun:
-    inputs, outputs = as_named(run, definition)
+    inputs, outputs = named_inputs(run, definition), named_outputs(run, definition)
     details: dict[str, Any] = {"arrival": run.arrival, "lease_until": run.lease_until, "request_id": run.request_id}
     return ArchivedRun.model_construct(
         id=run.id, number=run.number, status=run.status, inputs=inputs, outputs=outputs, failed=run.failure, **details

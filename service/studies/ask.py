@@ -13,7 +13,7 @@ from service.store.packing import pack
 from service.store.runs import Run
 from service.store.studies import Study
 from service.studies.context import Context
-from service.studies.values import require_room
+from service.studies.values import named_inputs, require_room
 
 _MOST_SKIPS = 50
 
@@ -112,10 +112,5 @@ def _space_filling(tx: Connection, study: Study, count: int) -> tuple[list[Array
 
 
 def _reply(study: Study, issued: list[Run]) -> AskReply:
-    names = study.definition.input_names
-    return AskReply(
-        runs=[
-            AskedRun(id=run.id, number=run.number, inputs=dict(zip(names, run.inputs.tolist(), strict=True)))
-            for run in issued
-        ]
-    )
+    asked = [AskedRun(id=run.id, number=run.number, inputs=named_inputs(run, study.definition)) for run in issued]
+    return AskReply(runs=asked)

@@ -26,9 +26,10 @@ def draft(content: bytes, query: DraftQuery) -> Draft:
     output_places = [place for places in roles.outputs.values() for place in places]
     values = read_values(table, list(roles.inputs.values()), output_places, query.mark)
     x, *outputs = np.hsplit(values, list(accumulate([len(names), *map(len, roles.outputs.values())]))[:-1])
+    used = {*roles.inputs.values(), *output_places}
     return Draft(
         rows=len(x),
-        columns=[name.strip() for name in table.names],
+        unused=[name.strip() for place, name in enumerate(table.names) if place not in used and name.strip()],
         inputs=[
             {"name": name, "distribution": "uniform", "lower": float(column.min()), "upper": float(column.max())}
             for name, column in zip(names, x.T, strict=True)

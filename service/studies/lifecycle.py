@@ -121,6 +121,7 @@ def view_of(tx: Connection, study: Study) -> StudyView:
         **{field: getattr(study.definition, field) for field in Definition.model_fields},
         input_summaries={law.name: InputSummary(**law.summary()._asdict()) for law in study.definition.inputs},
         counts=(counts := runs.counts(tx, study)),
+        fewest_runs=fewest_runs(len(study.definition.inputs)),
         state=state_of(study, counts),
         failing=study.failing,
         converged=study.converged,

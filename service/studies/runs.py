@@ -14,14 +14,16 @@ from service.store.studies import Study
 from service.studies.context import Context
 from service.studies.names import unknown_run
 from service.studies.table_rows import as_csv
-from service.studies.values import as_named
+from service.studies.values import named_inputs, named_outputs
 
 
 def read_page(context: Context, name: str, query: RunQuery) -> RunPage:
     with context.db.read() as tx:
         study = studies.get(tx, name)
         found, total = runs.page(tx, study, query.status, query.limit, query.offset)
-    return RunPage(runs=_views(study.definition, found), total=total, next_offset=query.next_offset(total))
+    return RunPage(
+        runs=_views(study.definition, found, query.outputs), total=total, next_offset=query.next_offset(total)
+    )
 
 
 def read_table(context: Context, name: str, query: RunQuery) -> str:
@@ -69,11 +71,11 @@ def _require(tx: Connection, study: Study, ids: list[str], field: str) -> list[R
     return [found[run_id] for run_id in ids]
 
 
-def _views(definition: Definition, found: list[Run]) -> list[RunView]:
+def _views(definition: Definition, found: list[Run], with_outputs: bool = True) -> list[RunView]:
     unusable = definition.space.unusable_reasons(np.array([run.inputs for run in found])) if found else {}
     views = []
     for row, run in enumerate(found):
-        inputs, outputs = as_named(run, definition)
+        inputs, outputs = named_inputs(run, definition), named_outputs(run, definition) if with_outputs else {}
         expires_at = datetime.fromtimestamp(run.lease_until or 0, UTC) if run.status == "pending" else None
         details = {"failed": run.failure, "unusable": unusable.get(row), "expires_at": expires_at}
         views.append(

@@ -41,14 +41,18 @@ def as_arrays(
     return np.array([inputs[name] for name in definition.input_names] if inputs else []), values
 
 
-def as_named(run: Run, definition: Definition) -> tuple[dict[str, float], dict[str, Any]]:
-    """Inputs and outputs, with None for what is missing."""
+def named_inputs(run: Run, definition: Definition) -> dict[str, float]:
+    return dict(zip(definition.input_names, run.inputs.tolist(), strict=True))
+
+
+def named_outputs(run: Run, definition: Definition) -> dict[str, Any]:
+    """With None for what is missing."""
+    values = [None if math.isnan(value) else value for value in run.outputs.tolist()]
     outputs = {}
     for output in definition.outputs:
-        values = run.outputs[definition.columns[output.name]]
-        missing = np.isnan(values)
-        outputs[output.name] = None if missing.all() else output.shaped(np.where(missing, None, values)).tolist()  # type: ignore[call-overload]
-    return dict(zip(definition.input_names, run.inputs.tolist(), strict=True)), outputs
+        own = values[definition.columns[output.name]]
+        outputs[output.name] = own[0] if not output.size or own.count(None) == output.size else own
+    return outputs
 
 
 def require_room(definition: Definition, runs: int) -> None:

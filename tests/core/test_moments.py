@@ -5,7 +5,7 @@ from scipy import stats
 from core.analysis.moments import moments, weighted_moments
 from core.bsvr.spec import BsvrSpec
 from core.surrogate.output import OutputModel
-from core.surrogate.storage import dump_models, load_models
+from core.surrogate.storage import Snapshot, dump_models, load_models
 from emulant.problems import PROBLEMS
 from tests.support import latin_hypercube, normal, space_of, uniform
 
@@ -62,8 +62,8 @@ def test_intervals_of_rough_models_cover_the_truth_and_are_not_idle():
 def test_a_stored_model_predicts_the_same():
     problem = PROBLEMS["P3"]
     model, space = fitted(problem.inputs, problem.function, 30), space_of(problem.inputs)
-    stored = dump_models({"y": model})
-    loaded, z = load_models(stored, BSVR, space)["y"], np.random.default_rng(0).normal(size=(50, 2))
+    stored = dump_models(Snapshot({"y": model}, 0, ""))
+    loaded, z = load_models(stored, BSVR, space).models["y"], np.random.default_rng(0).normal(size=(50, 2))
     np.testing.assert_array_equal(loaded.mean(z), model.mean(z))
     np.testing.assert_allclose(loaded.std(z), model.std(z), rtol=1e-3)
     assert load_models(stored.replace(b'"format":1', b'"format":0'), BSVR, space) is None

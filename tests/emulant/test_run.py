@@ -12,7 +12,7 @@ import psutil
 import pytest
 
 from benchmarks.stack import EMULANT, Process, free_port, wait_until
-from tests.support import Api, StudyApi, emulant
+from tests.support import Api, StudyApi, emulant, has_ended
 
 WAITS = """\
 #!/bin/sh
@@ -107,7 +107,7 @@ def test_a_function_runs_beside_its_own_modules_on_a_private_server_and_resumes(
     Api(f"http://127.0.0.1:{port}").call("GET", "/v1/studies", status=401)
     runner.kill()
     runner.wait()
-    wait_until(lambda: not server.is_running() or server.status() == "zombie")
+    wait_until(lambda: has_ended(server))
     folder.go()
     wait_until(folder.untold)
     found = json.loads(folder.run("--json").stdout)

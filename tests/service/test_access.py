@@ -58,9 +58,13 @@ def test_each_role_may_do_only_its_part(guarded):
         }
 
     readers, solvers = allowed("read", "mine"), allowed("solver", "mine")
-    assert {route for route in readers if not route.startswith("GET")} == {"POST /predict", *UM_BRIDGE}
+    assert {route for route in readers if not route.startswith("GET")} == {
+        "POST /predict",
+        "POST /v1/laws/preview",
+        *UM_BRIDGE,
+    }
     assert solvers - readers == {"POST /ask", "POST /tell", "POST /renew", "POST /release", "POST /v1/studies"}
-    assert readers - solvers == {"GET /v1/studies", "GET /metrics"}
+    assert readers - solvers == {"GET /v1/studies", "GET /metrics", "POST /v1/laws/preview"}
     assert allowed("solver", "other") == {"POST /v1/studies", "GET /Info", *UM_BRIDGE}
 
 

@@ -3,10 +3,13 @@
 import math
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 import numpy as np
 import openturns as ot
+import optuna
 import pylibkriging
+from egobox import Gpx
 from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import RBF, ConstantKernel, WhiteKernel
 
@@ -19,11 +22,34 @@ from core.pce.terms import hyperbolic_terms
 Predict = Callable[[Array], Array]
 
 
-def scikit_learn(z: Array, y: Array) -> GaussianProcessRegressor:
+def scikit_learn(z: Array, y: Array, tuned: bool = True) -> GaussianProcessRegressor:
     d = z.shape[1]
     kernel = ConstantKernel() * RBF(np.full(d, 0.3 * math.sqrt(d))) + WhiteKernel(1e-3, (1e-10, 1))
     with warnings.catch_warnings(action="ignore"):
-        return GaussianProcessRegressor(kernel, normalize_y=True).fit(z, y)
+        return GaussianProcessRegressor(kernel, normalize_y=True, optimizer="fmin_l_bfgs_b" if tuned else None).fit(
+            z, y
+        )
+
+
+def scikit_learn_loop(case: Case) -> Predict:
+    """From 10 runs for each input, it refits and takes the largest variance of 10,000 candidates. It gives no moments."""
+    x, pool = latin_hypercube(case.space, 10 * len(case.laws), 0), latin_hypercube(case.space, 10_000, 1000)
+    centre, spread = pool.mean(axis=0), pool.std(axis=0)
+    while True:
+        model = scikit_learn((x - centre) / spread, case.function(x.T))
+        if len(x) == case.budget:
+            return lambda points, model=model: model.predict((points - centre) / spread)
+        best = model.predict((pool - centre) / spread, return_std=True)[1].argmax()
+        x, pool = np.vstack([x, pool[best]]), np.delete(pool, best, axis=0)
+
+
+def egobox(z: Array, y: Array) -> Predict:
+    return Gpx.builder(n_start=1).fit(z, y).predict
+
+
+def in_blocks(predict: Predict, points: Array) -> Array:
+    """Small enough for the processor's cache."""
+    return np.concatenate([np.ravel(predict(block)) for block in np.array_split(points, -(-len(points) // 2000))])
 
 
 def libkriging(z: Array, y: Array, kernel: str) -> Predict:
@@ -70,3 +96,29 @@ def adaptive_lars(space: InputSpace, z: Array, y: Array, most_terms: int = 4000)
     degrees = [p for p in (2, 3, 4, 6, 8, 11, 14) if hyperbolic_terms(space.dimension, p, q, most_terms)]
     best = min((openturns_lars(space, z, y, p, q) for p in degrees), key=lambda fit: min(fit.getErrorHistory()))
     return lambda points: np.ravel(best.getMetaModel()(points))
+
+
+class Optuna:
+    """A study with the random sampler, on SQLite."""
+
+    def __init__(self, folder: Path, inputs: int) -> None:
+        optuna.logging.set_verbosity(optuna.logging.ERROR)
+        self._storage = optuna.storages.RDBStorage(f"sqlite:///{folder}/optuna.db")
+        self._laws = {f"x{number}": optuna.distributions.FloatDistribution(0, 1) for number in range(inputs)}
+        self.study = optuna.create_study(storage=self._storage, sampler=optuna.samplers.RandomSampler())
+
+    def ask(self) -> optuna.Trial:
+        return self.study.ask(self._laws)
+
+    def rounds(self, count: int) -> None:
+        for _ in range(count):
+            self.study.tell(self.ask(), 1.0)
+
+    def add(self, x: Array, y: Array) -> None:
+        for point, value in zip(x.tolist(), y.tolist(), strict=True):
+            params = dict(zip(self._laws, point, strict=True))
+            self.study.add_trial(optuna.trial.create_trial(params=params, distributions=self._laws, value=value))
+
+    def export(self) -> str:
+        trials = optuna.load_study(study_name=self.study.study_name, storage=self._storage).get_trials(deepcopy=False)
+        return "\n".join(",".join(map(str, [*trial.params.values(), trial.value])) for trial in trials)

@@ -14,25 +14,29 @@ from core.arrays import Array
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def _compile(function: Function, fastmath: set[str]) -> Function:
-    options = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True, "fastmath": fastmath}
-    try:
-        return numba.njit(cache=True, **options)(function)
-    except RuntimeError:  # no folder for the cache is writable
-        return numba.njit(**options)(function)
+def _compiler(*liberties: str, **options: bool) -> Callable[[Function], Function]:
+    settings = {"nogil": True, "error_model": "numpy", "fastmath": {"contract", *liberties}, **options}
+
+    def compile_function(function: Function) -> Function:
+        try:
+            return numba.njit(cache=not options, no_cfunc_wrapper=True, **settings)(function)
+        except RuntimeError:  # no folder for the cache is writable
+            return numba.njit(**settings)(function)
+
+    return compile_function
 
 
-def compiled(function: Function) -> Function:
-    """Compile with the order of operations kept."""
-    return _compile(function, {"contract"})
+compiled = _compiler()
+"""With the order of operations kept."""
+compiled_sum = _compiler("reassoc")
+"""With sums free to be reordered, which lets them use vector instructions."""
+
+# For helpers that only compiled code calls, and that allocate nothing: counting references would outweigh their work.
+inner = _compiler(_nrt=False, no_cpython_wrapper=True, forceinline=True)
+inner_sum = _compiler("reassoc", _nrt=False, no_cpython_wrapper=True)
 
 
-def compiled_sum(function: Function) -> Function:
-    """Compile with sums free to be reordered, which lets them use vector instructions."""
-    return _compile(function, {"contract", "reassoc"})
-
-
-@compiled_sum
+@inner_sum
 def dot(a: Array, b: Array) -> float:
     """Over the length of `a`. It is quicker to compile and to call than numpy's."""
     total = 0.0

@@ -27,6 +27,7 @@ class Fit:
     study: Study
     data: Dataset
     models: Models
+    failures: OutputModel | None  # the chance that a run fails, if any has
     query: str  # as JSON
     earlier: bytes  # the last result of the same query, if any
 
@@ -37,16 +38,6 @@ class Fit:
     @property
     def seed(self) -> int:
         return self.study.definition.seed
-
-    @cached_property
-    def failures(self) -> OutputModel | None:
-        """The chance that a run fails, if any has."""
-        data = self.data
-        return (
-            OutputModel.fit(CLASSIFIER, data.definition.space, data.z, data.failed, self.seed)
-            if np.nansum(data.failed)
-            else None
-        )
 
     @cached_property
     def failing_region(self) -> results.Estimate | None:
@@ -75,6 +66,11 @@ class Fit:
 
 def fit_models(data: Dataset) -> Models:
     return {name: data.fit(name) for name in data.fittable()}
+
+
+def fit_failures(data: Dataset) -> OutputModel | None:
+    space, seed = data.definition.space, data.definition.seed
+    return OutputModel.fit(CLASSIFIER, space, data.z, data.failed, seed) if np.nansum(data.failed) else None
 
 
 def as_estimate(estimates: Estimates, *index: int | slice) -> results.Estimate:

@@ -64,7 +64,7 @@ def run_job(db: Database, job: JobRef, seconds: float = float("inf")) -> list[Jo
 
 
 def _hand_over(tx: Connection, job: JobRef) -> list[JobRef]:
-    notices.announce(tx, job.study)
+    notices.announce(tx, job.lane)
     return jobs.due_after(tx, job)
 
 

@@ -15,7 +15,7 @@ from multiprocessing.process import BaseProcess
 import psutil
 
 from service.logs import configure_logs
-from service.store.jobs import PROPOSE, JobRef
+from service.store.jobs import PROPOSE, JobRef, Lane
 from worker.jobs import run_in_worker
 from worker.settings import WorkerSettings
 
@@ -72,8 +72,8 @@ def _serve(pipe: Connection, settings: WorkerSettings) -> None:
 class Pool:
     """Its processes are forked from the template that `worker.template` starts."""
 
-    def __init__(self, settings: WorkerSettings, size: int, on_finished: Callable[[str], None]) -> None:
-        """`on_finished` gets the study's name whenever a job ends."""
+    def __init__(self, settings: WorkerSettings, size: int, on_finished: Callable[[Lane], None]) -> None:
+        """`on_finished` gets the lane of each job that ends."""
         self._size, self._on_finished = size, on_finished
         self._slots = [_Slot(settings) for _ in range(size + _SPARE_SLOTS)]
         self._waiting: dict[JobRef, float] = {}  # since when, oldest first
@@ -126,7 +126,7 @@ class Pool:
             slot.job, slot.idle_since = None, time.monotonic()
             self._waiting |= {follower: self._waiting.get(follower, slot.idle_since) for follower in due}
             self._dispatch()
-        self._on_finished(job.study)
+        self._on_finished(job.lane)
 
     def _keep_tidying(self) -> None:
         while not self._closed.wait(0.5):

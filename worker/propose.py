@@ -44,6 +44,8 @@ def propose(db: Database, job: JobRef, claim: Claim) -> Outcome:
         if queue is not None:
             since = runs.points_after(tx, now, study.last_number) if now.last_number > study.last_number else queue[:0]
             content = pack(definition.space.restore(_without_nearest(queue, since, definition.space)))
+        if counts.completed >= MOST_POINTS and not definition.stop:  # tells need wake this job no more
+            studies.update(tx, now, demand=0)
         studies.update(tx, now, queue=content, tunings=tunings, **checked._asdict())
 
     return Outcome(claim.wanted, None, store)

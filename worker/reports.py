@@ -15,7 +15,7 @@ from core.analysis.quantity import Quantity
 from core.analysis.response import response_curves
 from core.analysis.sobol import CORRELATED, INDEPENDENT, sobol_indices
 from core.surrogate.description import describe
-from core.surrogate.output import MOST_RUNS, OutputModel
+from core.surrogate.output import OutputModel
 from service.schemas import results
 from service.schemas.definition import Output
 from service.store import jobs
@@ -23,6 +23,7 @@ from worker.fit import Fit, as_estimate, fit_models
 from worker.verdict import verdict_on
 
 _HISTORY_GROWTH = 1.35
+_MOST_HISTORY_RUNS = 2_000
 
 
 def _positions(output: Output) -> int | slice:
@@ -61,8 +62,8 @@ def _history_report(fit: Fit) -> results.Report:
         )
         return results.HistoryStep(runs=count, hash=data.hash(), outputs=outputs)
 
-    ladder = (round(max(fit.data.fewest_runs, 8) * _HISTORY_GROWTH**power) for power in range(50))
-    counts = [count for count in ladder if count < min(total, MOST_RUNS)] + [total]
+    ladder = (round(max(fit.data.definition.fewest_runs, 8) * _HISTORY_GROWTH**power) for power in range(50))
+    counts = [count for count in ladder if count < min(total, _MOST_HISTORY_RUNS)] + [total]
     return results.HistoryReport(**fit.header(), history=[step(count) for count in counts])
 
 
@@ -159,5 +160,6 @@ REPORTS: dict[str, Callable[[Fit], results.Report]] = {
     "probability": _probability_report,
     "response": _response_report,
     "history": _history_report,
-    jobs.MODEL: _model_report,
+    "model": _model_report,
+    jobs.FIT: lambda fit: results.Report(**fit.header()),
 }

@@ -11,7 +11,7 @@ from service.store.database import Database
 from service.store.dataset import Dataset
 from service.store.jobs import Claim, JobRef
 from service.store.studies import Study
-from worker.fit import Fit, fit_models
+from worker.fit import Fit, fit_failures, fit_models
 from worker.outcome import Outcome
 from worker.reports import REPORTS
 
@@ -25,17 +25,17 @@ def compute_result(db: Database, job: JobRef, claim: Claim) -> Outcome:
         earlier = jobs.result(tx, claim.job_id)
     # Models that are new enough serve even after further tells, so that several results of a busy study share a fit.
     if stored and (then := data.head(stored.results)).hash() == stored.hash and _covers(stored.models, claim.query):
-        fit, content = Fit(replace(study, version=version), then, stored.models, claim.query, earlier), None
+        study, data, content = replace(study, version=version), then, None
     else:
-        fit = Fit(study, data, fit_models(data), claim.query, earlier)
-        content = dump_models(Snapshot(fit.models, data.results, data.hash()))
-    report = REPORTS[job.kind](fit)
+        stored = Snapshot(fit_models(data), fit_failures(data), data.results, data.hash())
+        content = dump_models(stored)
+    report = REPORTS[job.kind](Fit(study, data, stored.models, stored.failures, claim.query, earlier))
 
     def store(tx: Connection, _: Study) -> None:
         if content:
             models.save(tx, study, content)
 
-    return Outcome(fit.study.version, report.model_dump_json().encode(), store)
+    return Outcome(study.version, report.model_dump_json().encode(), store)
 
 
 def _covers(fitted: Models, query: str) -> bool:

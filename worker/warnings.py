@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from core.surrogate.output import MOST_RUNS, OutputModel
+from core.surrogate.output import OutputModel
 from core.surrogate.storage import Models
 from service.store.dataset import Dataset
 
@@ -35,9 +35,9 @@ def warnings_for(data: Dataset, models: Models, failing_share: float, far_share:
 def _of_output(data: Dataset, name: str, model: OutputModel | None) -> Iterator[str]:
     told = data.runs_with(name)
     if model is None:
-        yield f"has a value in {told} runs, and a model needs {data.fewest_runs}; tell more"
+        yield f"has a value in {told} runs, and a model needs {data.definition.fewest_runs}; tell more"
         return
-    if len(model.rows) == MOST_RUNS < told:
+    if len(model.rows) == data.definition.surrogate.most_runs < told:
         yield f"was fitted to a random {len(model.rows)} of its {told} runs"
     if model.scaling.scale == 0:
         yield "has the same value in every run, so its variance is zero; check that the solver reads its inputs"

@@ -1,15 +1,16 @@
 """Randomised quasi-Monte Carlo rules for integrals over the input law."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
-from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 from scipy.stats import qmc
 
-from core.arrays import Array, in_blocks
+from core.arrays import Array, Indices, in_blocks
 from core.inputs.space import InputSpace
 
+_MOST_CELLS = 4_000
 _STRETCH = {1: 2.0, 2: 1.8, 3: 1.4, 4: 1.25}
 """By the number of unbounded inputs. With more of them, the spread of the weights costs more than it gains."""
 
@@ -37,7 +38,18 @@ def normal_sobol(dimension: int, log2_points: int, rng: np.random.Generator) -> 
 
 
 def cell_masses(space: InputSpace, z: Array) -> Array:
-    """The probability of the points that lie nearest to each row of `z`."""
-    rule = sobol_rule(space, 12, np.random.default_rng(0))
-    nearest = in_blocks(lambda block: cdist(block, z).argmin(axis=1), rule.z, len(z))
-    return np.bincount(nearest.astype(int), rule.weights, len(z)).astype(float)
+    """The probability of the points that lie nearest to each row of `z`. Of very many rows, some stand for all."""
+    rule, cells = _cell_rule(space), np.random.default_rng(0).permutation(len(z))[:_MOST_CELLS]
+    nearest = cells[nearest_rows(rule.z, z[cells])]
+    return np.bincount(nearest, rule.weights, len(z)).astype(float)
+
+
+@lru_cache(maxsize=4)
+def _cell_rule(space: InputSpace) -> Rule:
+    return sobol_rule(space, 12, np.random.default_rng(0))
+
+
+def nearest_rows(points: Array, z: Array) -> Indices:
+    """By a matrix product, which is faster than the distances themselves."""
+    halves = np.sum(z**2, axis=1) / 2
+    return in_blocks(lambda block: (halves - block @ z.T).argmin(axis=1), points, len(z)).astype(int)

@@ -10,7 +10,7 @@ from core.analysis.estimates import SCRAMBLES, TUNING_ALLOWANCE, Estimates, Reac
 from core.analysis.quantity import Quantity, Threshold
 from core.analysis.subset import joined, populate
 from core.arrays import Array
-from core.randomness import Stream, generator
+from core.randomness import Stream, generator, systematic
 from core.surrogate.output import OutputModel
 
 _DOUBT = 3.0
@@ -66,9 +66,8 @@ def _surrogate_reach(
     z = model.space.from_scores(scores[:, :d])
     distance = np.abs(threshold.margin(quantity.at(z, scores[:, d:]))) / (TUNING_ALLOWANCE * quantity.std(z) + 1e-300)
     doubt = weights * ndtr(-np.minimum(distance, 30) / 1.2)
-    drawn = np.searchsorted(np.cumsum(doubt / doubt.sum()), (np.arange(_DOUBTFUL_POINTS) + 0.5) / _DOUBTFUL_POINTS)
-    chosen, repeats = np.unique(np.minimum(drawn, len(z) - 1), return_counts=True)
-    mass = weights[chosen] * np.minimum(repeats * doubt.sum() / (_DOUBTFUL_POINTS * doubt[chosen]), len(z))
+    chosen, stands_for = systematic(doubt / doubt.sum(), _DOUBTFUL_POINTS)
+    mass = weights[chosen] * np.minimum(stands_for, len(z))
 
     noise = scores[chosen, d:] if quantity.includes_noise else None
     mean = model.values(z[chosen], noise)

@@ -1,17 +1,19 @@
 """One local search of the evidence, by L-BFGS-B over the logs of the hyperparameters."""
 
+import math
 from contextlib import suppress
-from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit
+from scipy.special import logit
 
 from core.arrays import Array
 from core.bsvr.evidence import Evidence, evidence
 from core.bsvr.hyperparameters import Hyperparameters, least_nugget
-from core.bsvr.kernel import CURVATURE, RATE, SHARE, THETA, TILT, WARP, Kernel
+from core.bsvr.kernel import Kernel
+from core.bsvr.loops import BOWL, CURVATURE, RATE, SHARE, THETA, TILT, WARP
+from core.compiled import compiled
 
 EPSILON_BOUNDS = (1e-9, 1e-2)
 LARGEST_NUGGET = 10.0
@@ -61,12 +63,10 @@ def descend(start: Hyperparameters, z: Array, y: Array, evaluations: int = 150, 
         point[free] = scaled * steps
         found = evidence(_decoded(point, start.kernel), z, y)
         by_kernel, by_logs = found.gradient()
-        theta, share, rate, *_ = found.hyper.kernel.parameters
-        by_kernel[:WARP] *= [theta, share * (1 - share), rate]
-        penalty = _add_prior(point[:-2].reshape(-1, d), by_kernel, two_scale) if hierarchical else 0.0
+        penalty = _encode_gradient(by_kernel, found.hyper.kernel.parameters, point, hierarchical, two_scale)
         if best is None or found.value + penalty < best.value:
             best = Descent(found, found.value + penalty)
-        return (found.value + penalty) / n, np.append(by_kernel, by_logs)[free] * steps / n
+        return (found.value + penalty) / n, np.concatenate([by_kernel.ravel(), by_logs])[free] * steps / n
 
     options = {"ftol": 2e-6 if hierarchical else 1e-5, "gtol": 1e-4, "maxls": 6, "maxcor": 25}
     with suppress(_SearchOver):
@@ -85,23 +85,50 @@ def _encoded(hyper: Hyperparameters) -> Array:
 
 
 def _decoded(point: Array, like: Kernel) -> Hyperparameters:
-    rows, (nugget, epsilon) = point[:-2].reshape(CURVATURE, -1), np.exp(point[-2:]).tolist()
-    parameters = np.array(
-        [np.exp(rows[THETA]), expit(rows[SHARE]), np.exp(rows[RATE]), *rows[WARP:], like.parameters[CURVATURE]]
-    )
-    return Hyperparameters(replace(like, parameters=parameters), nugget, epsilon)
+    kernel = Kernel(like.profile, _parameters(point, like.parameters), like.enveloped)
+    return Hyperparameters(kernel, math.exp(point[-2]), math.exp(point[-1]))
 
 
-def _add_prior(rows: Array, gradient: Array, two_scale: bool) -> float:
-    """Each row is normal about its own mean, with its variance integrated out: like inputs are held close."""
-    tied = 3 if two_scale else 1
-    gaps, d = rows[:tied] - rows[:tied].mean(axis=1, keepdims=True), rows.shape[1]
-    base = _SPREADS[:tied] ** 2
-    spread = base + np.sum(gaps**2, axis=1)
-    gradient[:tied] += d * gaps / spread[:, None]
-    gradient[WARP] += rows[WARP] / _WARP_SPREAD**2
-    # The envelope's prior has heavy tails: most inputs need none, and a few need much.
-    widened = _ENVELOPE_SPREAD**2 + rows[TILT:] ** 2
-    gradient[TILT:] += 3 * rows[TILT:] / widened
-    envelope = 1.5 * np.log(widened / _ENVELOPE_SPREAD**2).sum()
-    return float(d / 2 * np.log(spread / base).sum() + np.sum(rows[WARP] ** 2) / (2 * _WARP_SPREAD**2) + envelope)
+# The next two are compiled since, with few runs, numpy's overhead here would outweigh the evidence itself.
+@compiled
+def _parameters(point: Array, like: Array) -> Array:
+    parameters, d = like.copy(), like.shape[1]
+    for row in range(CURVATURE):
+        for axis in range(d):
+            value = point[row * d + axis]
+            parameters[row, axis] = (
+                value if row >= WARP else 1 / (1 + math.exp(-value)) if row == SHARE else math.exp(value)
+            )
+    return parameters
+
+
+@compiled
+def _encode_gradient(gradient: Array, parameters: Array, point: Array, hierarchical: bool, two_scale: bool) -> float:
+    """Turns the gradient by the parameters into that by `point`, with any prior's. Gives that prior's value.
+
+    Each row is normal about its own mean, with its variance integrated out: like inputs are held close.
+    """
+    d, penalty = parameters.shape[1], 0.0
+    for axis in range(d):
+        gradient[THETA, axis] *= parameters[THETA, axis]
+        gradient[SHARE, axis] *= parameters[SHARE, axis] * (1 - parameters[SHARE, axis])
+        gradient[RATE, axis] *= parameters[RATE, axis]
+    if not hierarchical:
+        return penalty
+    for row in range(WARP if two_scale else 1):
+        values, mean, spread = point[row * d : (row + 1) * d], 0.0, _SPREADS[row] ** 2
+        for value in values:
+            mean += value / d
+        for value in values:
+            spread += (value - mean) ** 2
+        for axis in range(d):
+            gradient[row, axis] += d * (values[axis] - mean) / spread
+        penalty += d / 2 * math.log(spread / _SPREADS[row] ** 2)
+    for axis in range(d):
+        gradient[WARP, axis] += parameters[WARP, axis] / _WARP_SPREAD**2
+        penalty += (parameters[WARP, axis] / _WARP_SPREAD) ** 2 / 2
+        for row in range(TILT, BOWL + 1):  # heavy tails: most inputs need no envelope, and a few need much
+            widened = _ENVELOPE_SPREAD**2 + parameters[row, axis] ** 2
+            gradient[row, axis] += 3 * parameters[row, axis] / widened
+            penalty += 1.5 * math.log(widened / _ENVELOPE_SPREAD**2)
+    return penalty

@@ -6,9 +6,10 @@ the set costs O(n²). Every step lowers the objective, so it cannot cycle howeve
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
-from scipy.linalg import cho_solve, cholesky
+from scipy.linalg.lapack import dpotrf, dpotrs
 
 from core.arrays import Array, Indices
 from core.compiled import compiled, dot
@@ -20,21 +21,25 @@ class Dual:
     beta: Array  # (m,)
     L: Array  # (m, m) lower Cholesky factor of A on the support set
 
-    @property
+    @cached_property
     def misfit(self) -> float:
         """βᵀAβ."""
-        return float(np.sum((self.beta @ self.L) ** 2))
+        whitened = self.beta @ self.L
+        return float(whitened @ whitened)
 
 
 def factorise(A: Array) -> Array:
     """The lower Cholesky factor, in row order. LAPACK reads the transposes without a copy."""
-    return cholesky(A.T, lower=False, check_finite=False).T
+    U, failed = dpotrf(A.T)
+    if failed:
+        raise np.linalg.LinAlgError("the kernel matrix is not positive definite")
+    return U.T
 
 
 def solve_dual(A: Array, y: Array, epsilon: float) -> Dual:
     """Start from the solution for ε = 0, where every point is a support vector."""
     L = factorise(A)
-    start = Dual(np.arange(len(y)), cho_solve((L.T, False), y, check_finite=False), L)
+    start = Dual(np.arange(len(y)), dpotrs(L.T, y)[0], L)
     return start if epsilon == 0 else resume_dual(A, y, epsilon, start)
 
 

@@ -8,6 +8,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg.blas import dsyr
 from scipy.linalg.lapack import dpotri
 
 from core.arrays import Array
@@ -32,14 +33,13 @@ class Evidence:
         """By the kernel's parameters, and by (ln η, ln ε). It holds while the support set stays."""
         nugget, epsilon = self.hyper.nugget, self.hyper.epsilon
         S, beta, n = self.dual.support, self.dual.beta, len(self.z)
-        W = dpotri(self.dual.L.T, lower=False)[0].T if len(S) else np.empty((0, 0))
-        W -= np.outer(beta, beta / self.amplitude)
+        W = dsyr(-1 / self.amplitude, beta, a=dpotri(self.dual.L.T)[0], overwrite_a=True).T if len(S) else np.eye(0)
         noise_width = math.sqrt(2 * math.pi * self.amplitude * nugget)
         Z = 2 * epsilon + noise_width
-        by_nugget = (nugget * np.trace(W) - len(S) + n * noise_width / Z) / 2
-        by_epsilon = epsilon * (2 * n / Z - np.abs(beta).sum() / self.amplitude)
-        A = self.A if np.array_equal(S, np.arange(n)) else self.A[np.ix_(S, S)]
-        return self.hyper.kernel.gradient(self.z[S], A, W) / 2, np.array([by_nugget, by_epsilon])
+        by_nugget = (nugget * W.trace() - len(S) + n * noise_width / Z) / 2
+        by_epsilon = epsilon and epsilon * (2 * n / Z - np.abs(beta).sum() / self.amplitude)
+        z, A = (self.z[S], self.A[np.ix_(S, S)]) if epsilon else (self.z, self.A)
+        return self.hyper.kernel.gradient(z, A, W) / 2, np.array([by_nugget, by_epsilon])
 
 
 def evidence(hyper: Hyperparameters, z: Array, y: Array) -> Evidence:
@@ -58,6 +58,6 @@ def best_amplitude(dual: Dual, n: int, hyper: Hyperparameters) -> float:
     p = max(dual.misfit / n, _LEAST_AMPLITUDE)
     q = 2 * hyper.epsilon * p / math.sqrt(2 * math.pi * hyper.nugget)
     s = math.sqrt(p) + q ** (1 / 3)
-    for _ in range(8):
+    for _ in range(8 if q else 0):
         s -= (s**3 - p * s - q) / (3 * s**2 - p)
     return s**2

@@ -29,7 +29,7 @@ class Hyperparameters:
     def gram(self, z: Array) -> Array:
         """R + ηI."""
         A = self.kernel.matrix(z, z)
-        A.flat[:: len(z) + 1] += self.nuggets(z)
+        A.ravel()[:: len(z) + 1] += self.nuggets(z)
         return A
 
     def nuggets(self, z: Array) -> Array | float:

@@ -5,16 +5,16 @@ from functools import cached_property
 from typing import Self
 
 import numpy as np
-from scipy.linalg import eigh, solve_triangular
+from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dtrtri
 
 from core.arrays import Array, Indices, Plain, in_blocks
+from core.bsvr.draws import draws
 from core.bsvr.dual import Dual, factorise, resume_dual, solve_dual
 from core.bsvr.evidence import best_amplitude
+from core.bsvr.factors import kept
 from core.bsvr.hyperparameters import Hyperparameters
 from core.surrogate.scaling import Scaling
-
-_DRAW_RANK = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,28 +22,36 @@ class Bsvr:
     prior: Hyperparameters
     z: Array  # (n, d)
     y: Array  # (n,)
-    A: Array  # (n, n) R + ηI
-    dual: Dual
+    support: Indices  # (m,)
+    beta: Array  # (m,)
+    growing: tuple[Array, Dual] | None = None  # R + ηI and the solution, held by a model that runs are added to
 
     expansion = None
 
     @classmethod
     def fit(cls, hyper: Hyperparameters, z: Array, y: Array) -> Self:
-        A = hyper.gram(z)
-        return cls(hyper, z, y, A, solve_dual(A, y, hyper.epsilon))
+        dual = solve_dual(hyper.gram(z), y, hyper.epsilon)
+        kept(model := cls(hyper, z, y, dual.support, dual.beta), lambda: dual.L)
+        return model
+
+    @property
+    def dual(self) -> Dual:
+        if self.growing:
+            return self.growing[1]
+        return Dual(self.support, self.beta, kept(self, lambda: factorise(self.prior.gram(self.z[self.support]))))
 
     def extended(self, z: Array, y: Array) -> "Bsvr":
         """One Cholesky update for each run that enters or leaves the support set."""
         known, dual = len(self.y), self.dual
         z, y = np.vstack([self.z, z]), np.append(self.y, y)
         A = np.empty((len(y), len(y)))
-        A[:known, :known] = self.A
+        A[:known, :known] = self.growing[0] if self.growing else self.prior.gram(self.z)
         A[known:] = self.prior.covariance(z[known:], z)
         A[:known, known:] = A[known:, :known].T
         A.flat[known * (len(y) + 1) :: len(y) + 1] += self.prior.nuggets(z[known:])
         for n in range(known, len(y)):
             dual = resume_dual(A, y[: n + 1], self.prior.epsilon, dual)
-        return Bsvr(self.prior, z, y, A, dual)
+        return Bsvr(self.prior, z, y, dual.support, dual.beta, (A, dual))
 
     @cached_property
     def _amplitude(self) -> float:
@@ -66,7 +74,7 @@ class Bsvr:
     @cached_property
     def _held_out(self) -> tuple[Array, Array]:
         """Exact if no other point enters or leaves the support set. Repeats of a point are left out together."""
-        S, beta, tube = self.dual.support, self.dual.beta, self.prior.epsilon * np.sign(self.dual.beta)
+        S, beta, tube = self.support, self.beta, self.prior.epsilon * np.sign(self.beta)
         residuals, variances = self.y - self.predict(self.z), self.noise_variance(self.z)
         if not len(S):
             return residuals, variances
@@ -82,32 +90,24 @@ class Bsvr:
 
     @property
     def cost(self) -> int:
-        return int(len(self.dual.support) * self.prior.kernel.cost)
+        return int(len(self.support) * self.prior.kernel.cost)
 
     def predict(self, z: Array) -> Array:
-        return self.prior.kernel.weighted_sum(z, self.z[self.dual.support], self.dual.beta)
+        return self.prior.kernel.weighted_sum(z, self.z[self.support], self.beta)
 
     def variance(self, z: Array) -> Array:
         explained = in_blocks(lambda block: np.sum(self._whitened(block) ** 2, axis=0), z, len(self.y))
         return self._amplitude * np.maximum(self.prior.variance(z) - explained, 1e-16)
 
     def deviations(self, z: Array, count: int, rng: np.random.Generator) -> Array:
-        """A Nyström factor of the posterior covariance, with each point scaled back up to its variance."""
         V = self._whitened(z)
         variance = np.maximum(self.prior.variance(z) - np.sum(V**2, axis=0), 1e-16)
-        chance = np.sqrt(variance)
-        pivots = rng.choice(len(z), min(_DRAW_RANK, len(z)), replace=False, p=chance / chance.sum())
-        cross = self.prior.covariance(z[pivots], z) - V[:, pivots].T @ V
-        values, vectors = eigh(cross[:, pivots])
-        # A negative eigenvalue shows the size of the rounding error.
-        floor = max(-10 * values[0], 1e-9 * values[-1], 1e-16)
-        factor = (vectors / np.sqrt(np.maximum(values, floor))).T @ cross
-        factor *= np.sqrt(self._amplitude * variance / np.maximum(np.sum(factor**2, axis=0), 1e-200))
-        return rng.standard_normal((count, len(pivots))) @ factor
+        found = draws(variance, lambda some: self.prior.covariance(z[some], z) - V[:, some].T @ V, count, rng)
+        return np.sqrt(self._amplitude) * found
 
     def _whitened(self, z: Array) -> Array:
         """L⁻¹ k_S(z), shape (support vectors, m)."""
-        k = self.prior.covariance(z, self.z[self.dual.support]).T
+        k = self.prior.covariance(z, self.z[self.support]).T
         return solve_triangular(self.dual.L.T, k, trans="T", overwrite_b=True, check_finite=False)
 
     def describe(self, scaling: Scaling) -> Plain:
@@ -121,13 +121,13 @@ class Bsvr:
         return {
             "kind": "bsvr",
             "kernel": kernel.name,
-            "support_vectors": len(self.dual.support),
+            "support_vectors": len(self.support),
             "hyperparameters": tuned,
         }
 
     def saved(self) -> Plain:
         """Without the matrices, which are n times larger and quick to form again."""
-        return {**self.prior.saved(), "support": self.dual.support.tolist(), "beta": self.dual.beta.tolist()}
+        return {**self.prior.saved(), "support": self.support.tolist(), "beta": self.beta.tolist()}
 
     @classmethod
     def load(cls, z: Array, y: Array, saved: Plain) -> Self:
@@ -135,8 +135,7 @@ class Bsvr:
         hyper = Hyperparameters.load(saved)
         if "support" not in saved:
             return cls.fit(hyper, z, y)
-        A, S = hyper.gram(z), np.array(saved["support"], np.int64)
-        return cls(hyper, z, y, A, Dual(S, np.array(saved["beta"]), factorise(A[np.ix_(S, S)])))
+        return cls(hyper, z, y, np.array(saved["support"], np.int64), np.array(saved["beta"]))
 
 
 def _repeats(z: Array) -> list[Indices]:

@@ -11,7 +11,8 @@ from core.arrays import Array
 from core.bsvr.descent import EPSILON_BOUNDS, Descent, descend
 from core.bsvr.evidence import Evidence, evidence
 from core.bsvr.hyperparameters import Hyperparameters, least_nugget
-from core.bsvr.kernel import RATE, SHARE, THETA, Kernel, Profile
+from core.bsvr.kernel import Kernel, Profile
+from core.bsvr.loops import RATE, SHARE, THETA
 
 KernelName = Literal["gaussian", "matern52", "product"]
 

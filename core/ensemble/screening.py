@@ -9,7 +9,8 @@ import numpy as np
 from core.arrays import Array
 from core.bsvr.descent import Descent, descend
 from core.bsvr.hyperparameters import Hyperparameters
-from core.bsvr.kernel import THETA, Profile
+from core.bsvr.kernel import Profile
+from core.bsvr.loops import THETA
 from core.bsvr.tuning import fresh_starts, revived, with_fine_structure
 from core.ensemble.power import Power
 from core.inputs.space import InputSpace

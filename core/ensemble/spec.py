@@ -1,5 +1,6 @@
 """The `auto` kind of surrogate."""
 
+from dataclasses import replace
 from typing import Literal
 
 import numpy as np
@@ -7,6 +8,7 @@ import numpy as np
 from core.analysis.integration import cell_masses, sobol_rule
 from core.arrays import Array, Plain
 from core.bsvr.hyperparameters import Hyperparameters
+from core.bsvr.inducing import Inducing
 from core.bsvr.model import Bsvr
 from core.bsvr.tuning import free_epsilon, revived, untuned
 from core.ensemble.power import Power
@@ -17,6 +19,8 @@ from core.pce.model import Pce
 from core.pce.spec import quick_expansion
 from core.surrogate.interface import Runs, Surrogate, SurrogateSpec
 
+EXACT_RUNS = 2_000
+"""An exact fit takes time n³. From more runs, models are tuned on this many and then fitted to all."""
 _SCREENING_RUNS = 500
 """From more runs than this, kernels are screened on a subset, and only the best are tuned on all."""
 _RESCREEN_GROWTH = 1.5
@@ -27,10 +31,8 @@ _GUIDE_SLACK = 3.0
 class _Stacking(SurrogateSpec):
     def fit(self, space: InputSpace, z: Array, y: Array, tuning: Plain) -> Surrogate:
         def member(saved: Plain) -> Member:
-            power, state = Power(**saved["power"]), saved["model"]
-            latent = power.forward(y)
-            model = Pce.load(space, z, latent, state) if saved["kind"] == "pce" else Bsvr.load(z, latent, state)
-            return Member(model, power, y, saved["weight"])
+            power = Power(**saved["power"])
+            return Member(_loaded(space, z, power.forward(y), saved["model"]), power, y, saved["weight"])
 
         return Stack([member(saved) for saved in tuning["members"]])
 
@@ -44,13 +46,19 @@ class AutoSurrogate(_Stacking):
         """A `start` comes from another mode of the same field. It asks for speed, and is otherwise no guide."""
         if not runs.y.any():
             return _constant(runs)
-        contenders = _contenders(runs, 60 if start else 200)
-        members = [_kernel_member(contender, runs) for contender in contenders]
+        some = _subset(runs, EXACT_RUNS // 2 if start else EXACT_RUNS) if len(runs.y) > EXACT_RUNS else runs
+        contenders = _contenders(some, Power.options(runs.y, runs.origin), 60 if start else 200)
+        members = [_kernel_member(contender, some) for contender in contenders[: None if some is runs else 1]]
         if start is None:
             power = contenders[0].power
-            members.append(Member(quick_expansion(runs.space, runs.z, power.forward(runs.y)), power, runs.y))
+            members.append(Member(quick_expansion(runs.space, some.z, power.forward(some.y)), power, some.y))
+        members = members if some is runs else [_widened(member, runs, len(some.y)) for member in members]
         rule = sobol_rule(runs.space, 9, np.random.default_rng(0))
         return stacked(members, cell_masses(runs.space, runs.z) + 0.3 / len(runs.y), rule).saved()
+
+    @property
+    def most_runs(self) -> int:
+        return 100 * EXACT_RUNS
 
     @property
     def guide(self) -> SurrogateSpec:
@@ -69,7 +77,7 @@ class _AutoGuide(_Stacking):
             powers = [p for p in Power.options(runs.y, runs.origin) if p.power == last["power"]["power"]]
             found = [tuned(power, revived(Hyperparameters.load(last["model"])), runs.z, runs.y, 30) for power in powers]
         if not found or len(runs.y) >= _RESCREEN_GROWTH * screened:
-            found, screened = found + _contenders(runs, 40), len(runs.y)
+            found, screened = found + _contenders(runs, Power.options(runs.y, runs.origin), 40), len(runs.y)
         members = [_kernel_member(contender, runs) for contender in sorted(found, key=lambda found: found.value)]
         masses = cell_masses(runs.space, runs.z) if len(members) > 1 else np.ones(len(runs.y))
         errors = np.array([masses @ member.held_out_residuals**2 for member in members])
@@ -77,14 +85,40 @@ class _AutoGuide(_Stacking):
         return Stack([best]).saved() | {"screened": screened}
 
 
-def _contenders(runs: Runs, evaluations: int) -> list[Contender]:
-    powers, step = Power.options(runs.y, runs.origin), -(-len(runs.y) // _SCREENING_RUNS)
-    found = screen(runs.space, runs.z[::step], runs.y[::step], powers, evaluations)
-    if step == 1:
+def _contenders(runs: Runs, powers: list[Power], evaluations: int) -> list[Contender]:
+    some = _subset(runs, _SCREENING_RUNS)
+    found = screen(runs.space, some.z, some.y, powers, evaluations)
+    if some is runs:
         return found
-    steps = max(evaluations // (2 * step), 10)
-    found = [tuned(best.power, revived(best.hyper), runs.z, runs.y, steps) for best in found[: 3 if step <= 2 else 2]]
+    parts = -(-len(runs.y) // _SCREENING_RUNS)
+    steps = max(evaluations // (2 * parts), 10)
+    found = [tuned(best.power, revived(best.hyper), runs.z, runs.y, steps) for best in found[: 3 if parts <= 2 else 2]]
     return sorted(found, key=lambda contender: contender.value)
+
+
+def _subset(runs: Runs, count: int) -> Runs:
+    """At random, since every k-th row of a grid may share a value."""
+    if len(runs.y) <= count:
+        return runs
+    chosen = np.random.default_rng(0).permutation(len(runs.y))[:count]
+    return runs._replace(z=runs.z[chosen], y=runs.y[chosen])
+
+
+def _widened(member: Member, runs: Runs, centres: int) -> Member:
+    """With the choices that were made on a subset, fitted to all the runs."""
+    model, power = member.model, member.power
+    if isinstance(model, Pce):
+        blank = replace(model, z=runs.z[:0], y=runs.y[:0])
+        return Member(blank.extended(runs.z, power.forward(runs.y)), power, runs.y)
+    assert isinstance(model, Bsvr)
+    noise = float(model.noise_variance(runs.z[:1])[0])
+    return Member(Inducing.fit(model.prior, noise, runs.z, power.forward(runs.y), centres), power, runs.y)
+
+
+def _loaded(space: InputSpace, z: Array, y: Array, saved: Plain) -> Surrogate:
+    if "recipe" in saved:
+        return Pce.load(space, z, y, saved)
+    return Inducing.load(z, y, saved) if "centres" in saved else Bsvr.load(z, y, saved)
 
 
 def _kernel_member(contender: Contender, runs: Runs) -> Member:

@@ -117,16 +117,15 @@ class Stack:
             described = member.model.describe(scaling if member.power.power == 1 else Scaling(np.zeros(()), 1.0))
             members.append({"weight": member.weight, "output_power": member.power.power, **described})
             what = f"BSVR with the {described['kernel']} kernel" if "kernel" in described else "sparse polynomial chaos"
+            if centres := described.get("inducing_points"):
+                what += f" on {centres} inducing points among its {len(member.y)} runs"
             phrases.append(f"{member.weight:.0%} {what}, fitted to {_POWER_WORDS[member.power.power]}")
         summary = f"The output is modelled as {'; '.join(phrases)}."
         return {"kind": "auto", "summary": summary, "members": members}
 
     def saved(self) -> Plain:
-        def saved_member(member: Member) -> Plain:
-            kind = "bsvr" if member.model.expansion is None else "pce"
-            return {"kind": kind, "weight": member.weight, "power": asdict(member.power), "model": member.model.saved()}
-
-        return {"members": [saved_member(member) for member in self.members]}
+        members = [{"weight": m.weight, "power": asdict(m.power), "model": m.model.saved()} for m in self.members]
+        return {"members": members}
 
 
 def stacked(members: list[Member], importance: Array, rule: Rule) -> Stack:

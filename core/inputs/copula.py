@@ -71,7 +71,7 @@ def _hermite_coefficients(marginal: Marginal) -> Array:
     """Of the input, scaled to variance 1, in the orthonormal polynomials of its score. The constant's is left at 0."""
     t = np.linspace(-16, 16, 12_800)
     weights = np.exp(-(t**2) / 2) / np.exp(-(t**2) / 2).sum()
-    summary = marginal.summary()
+    summary = marginal.summary
     weighted = weights * (marginal.restore(marginal.from_score(t)) - summary.mean) / summary.std
     coefficients, before, current = np.zeros(_HERMITE_TERMS), np.ones_like(t), t
     for degree in range(1, _HERMITE_TERMS):

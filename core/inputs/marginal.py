@@ -5,6 +5,7 @@ drawn through its normal score t, which is standard normal and rises with it.
 """
 
 from abc import abstractmethod
+from functools import cached_property
 from typing import Annotated, NamedTuple
 
 import numpy as np
@@ -78,6 +79,7 @@ class Marginal(Spec):
         """Those of the values that no run can have, with the reason."""
         return {}
 
+    @cached_property
     def summary(self) -> Summary:
         z, weights = self.quadrature()
         x = self.restore(z)

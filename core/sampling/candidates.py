@@ -8,6 +8,7 @@ from scipy.linalg.blas import dtrsm
 from scipy.spatial.distance import cdist
 
 from core.arrays import Array, Indices
+from core.randomness import systematic
 from core.surrogate.interface import Prior
 
 _LEAST_NUGGET = 2e-12
@@ -74,13 +75,12 @@ class Conditioner:
         share = share / share.sum()
         # Some are drawn by their variance alone: the best place for a run may itself carry little weight.
         chance = 0.75 * share + 0.25 * coverage.variance / coverage.variance.sum()
-        drawn = np.searchsorted(np.cumsum(chance), (np.arange(_SHORTLIST) + 0.5) / _SHORTLIST)
-        listed, repeats = np.unique(np.minimum(drawn, len(chance) - 1), return_counts=True)
+        listed, stands_for = systematic(chance, _SHORTLIST)
         points, rows = self._candidates[listed], self._rows[: len(coverage.taken)].take(listed, axis=1)
         squared = np.square(self._prior.covariance(points, points) - rows.T @ rows)
         np.fill_diagonal(squared, 0)
         variance = coverage.variance[listed]
-        gained = squared @ (weights[listed] * repeats / (_SHORTLIST * chance[listed])) + weights[listed] * variance**2
+        gained = squared @ (weights[listed] * stands_for) + weights[listed] * variance**2
         scores[listed] = gained / (variance + max(self._prior.nugget, _LEAST_NUGGET))
         return scores
 

@@ -12,7 +12,7 @@ from core.surrogate.components import Components
 from core.surrogate.gaps import Gaps
 
 _SAFE_WIDTHS = 0.2
-_RATIO_BOUNDS = (0.02, 100.0)
+_LEAST_RATIO, _LARGEST_RATIO = 0.02, 100.0
 
 
 class Calibration(NamedTuple):
@@ -52,9 +52,8 @@ def calibrate(parts: Components, space: InputSpace, z: Array, y: Array, gaps: Ga
     """
     n, d = z.shape
     expected = np.maximum(parts.held_out_variances(n).mean(axis=1), 1e-200)
-    ratio = np.clip(
-        cell_masses(space, z) @ (np.mean(parts.held_out_residuals(y) ** 2, axis=1) / expected), *_RATIO_BOUNDS
-    )
+    surprise = cell_masses(space, z) @ (np.mean(parts.held_out_residuals(y) ** 2, axis=1) / expected)
+    ratio = np.clip(surprise, _LEAST_RATIO * min(1, 1000 / n) ** 2, _LARGEST_RATIO)  # many runs can show a lower one
     # With few runs for the hyperparameters, of which there are about 4d, small held-out errors are overfitting.
     crowding = np.clip(8 * d / n - 0.4, 0, 1)
     ratio = (1 + crowding) * max(ratio, ratio ** (1 - crowding))

@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
-from core.analysis.integration import sobol_rule
-from core.arrays import Array, Plain, in_blocks
+from core.analysis.integration import nearest_rows, sobol_rule
+from core.arrays import Array, Plain
 from core.inputs.space import InputSpace
 
 _NEAR = 0.35
@@ -35,7 +34,8 @@ class Gaps:
     @classmethod
     def of(cls, space: InputSpace, runs: Array) -> Self | None:
         """None if the runs cover the law as well as a sample from it would."""
-        rng, runs = np.random.default_rng(0), runs[:: -(-len(runs) // _MOST_RUNS)]
+        rng = np.random.default_rng(0)
+        runs = rng.permutation(runs)[:_MOST_RUNS]
         rule, drawn = sobol_rule(space, 10, rng), space.from_scores(rng.standard_normal(runs.shape))
         usual = np.quantile(_nearest(rule.z, drawn), 0.99, weights=rule.weights, method="inverted_cdf")
         gaps = cls(runs, max(_SLACK * float(usual), _NEAR), _thin_directions(runs, rule.z, rule.weights))
@@ -61,7 +61,7 @@ class Gaps:
 
 
 def _nearest(z: Array, runs: Array) -> Array:
-    return in_blocks(lambda block: cdist(block, runs).min(axis=1), z, len(runs))
+    return np.linalg.norm(z - runs[nearest_rows(z, runs)], axis=1)
 
 
 def _thin_directions(runs: Array, law: Array, weights: Array) -> Array:

@@ -106,6 +106,11 @@ class SurrogateSpec(Spec):
         return self
 
     @property
+    def most_runs(self) -> int:
+        """From more than this, a random subset is fitted."""
+        return 3_000
+
+    @property
     def field_methods(self) -> tuple[FieldMethod, ...]:
         """The ways open for a field."""
         return ("svd",)

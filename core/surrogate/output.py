@@ -15,13 +15,6 @@ from core.surrogate.gaps import Gaps
 from core.surrogate.interface import Expansion, SurrogateSpec
 from core.surrogate.scaling import Scaling
 
-MOST_RUNS = 3_000
-"""A fit takes time n³ and memory n². From more runs than this, a random subset is used."""
-
-
-def fewest_runs(dimension: int) -> int:
-    return min(dimension + 2, 10)
-
 
 @dataclass(frozen=True, eq=False)
 class OutputModel:
@@ -45,8 +38,8 @@ class OutputModel:
         rows = rows[
             np.sort(np.unique(np.hstack([z[rows], y[rows, :: -(-y.shape[1] // 8)]]), axis=0, return_index=True)[1])
         ]
-        if len(rows) > MOST_RUNS:
-            rows = np.sort(generator(seed, Stream.SUBSET).choice(rows, MOST_RUNS, replace=False))
+        if len(rows) > spec.most_runs:
+            rows = np.sort(generator(seed, Stream.SUBSET).choice(rows, spec.most_runs, replace=False))
         scaling = Scaling.of(y[rows])
         z, y = z[rows], scaling.standardise(y[rows])
         parts = fit_components(spec, space, z, y, scaling.origin)

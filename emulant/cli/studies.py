@@ -43,13 +43,20 @@ def create(client: Client, file: Path, as_json: bool) -> None:
 @click.command()
 @click.argument("study")
 @options.threshold
+@click.option(
+    "--only",
+    type=click.Choice(["moments", "sobol", "distribution", "probability", "model", "history"]),
+    help="Print just that reply of the API, as JSON.",
+)
 @as_json
 @with_client
-def results(client: Client, study: str, as_json: bool, **threshold: Any) -> None:
+def results(client: Client, study: str, only: str | None, as_json: bool, **threshold: Any) -> None:
     """Print the moments, the sensitivities and the model's error."""
+    if only:
+        return print_json(client.study(study).result(only, **threshold))
     from emulant.cli.summary import gather, print_summary
 
-    (print_json if as_json else print_summary)(gather(client.study(study), threshold))
+    return (print_json if as_json else print_summary)(gather(client.study(study), threshold))
 
 
 @click.command()

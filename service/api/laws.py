@@ -16,5 +16,5 @@ router = routing.router("/v1/laws", "Studies")
 def preview_law(law: Annotated[AnyMarginal, Body()]) -> LawPreview:
     """The density and the moments of one input, given as in a study. Nothing is stored."""
     x, density, discrete = outline(law)
-    summary = InputSummary(**law.summary()._asdict())
+    summary = InputSummary(**law.summary._asdict())
     return LawPreview(x=x.tolist(), density=density.tolist(), discrete=discrete, summary=summary)

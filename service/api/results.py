@@ -75,7 +75,7 @@ async def read_response(request: Request, name: str, query: Annotated[ResponseQu
 @router.get("/model", response_model=ModelReport, responses=_LATER)
 async def read_model(request: Request, name: str, query: Options) -> Response:
     """Each output's model, and how far it can be trusted."""
-    return await _result(request, name, jobs.MODEL, query)
+    return await _result(request, name, "model", query)
 
 
 @router.get("/history", response_model=HistoryReport, responses=_LATER)
@@ -87,7 +87,7 @@ async def read_history(request: Request, name: str, query: Options) -> Response:
 @router.post("/predict", response_model=PredictReport, responses=_LATER)
 async def predict_outputs(request: Request, name: str, body: PredictRequest, query: Options) -> Response:
     """The models' values at points of your choosing."""
-    answer = await wait_for(request, Order(name, jobs.MODEL, query), partial(predict, request=body))
+    answer = await wait_for(request, Order(name, jobs.FIT, query), partial(predict, request=body))
     return _reply(request, answer if isinstance(answer, Pending) else await run_in_threadpool(answer.json))
 
 
@@ -105,7 +105,7 @@ async def wait_for(
         order = replace(order, query=order.query.model_copy(update={"version": answer.version}))
         return None if patient else answer
 
-    return await waiters_of(request).poll(request, order.study, order.query.wait, attempt)
+    return await waiters_of(request).poll(request, jobs.Lane(order.study, proposing=False), order.query.wait, attempt)
 
 
 async def _result(request: Request, name: str, kind: str, query: ResultQuery) -> Response:

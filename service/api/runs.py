@@ -1,6 +1,5 @@
 """Routes that solvers use."""
 
-from functools import partial
 from typing import Annotated
 
 from fastapi import Query, Request, Response
@@ -20,6 +19,7 @@ from service.schemas.runs import (
     TellRequest,
 )
 from service.schemas.tables import Imported, TableQuery
+from service.store.jobs import Lane
 from service.studies import runs
 from service.studies.ask import ask
 from service.studies.table_import import import_table
@@ -31,8 +31,12 @@ router = routing.router("/v1/studies/{name}", "Runs")
 @router.post("/ask")
 async def ask_for_runs(request: Request, name: str, body: AskRequest | None = None) -> AskReply:
     """The next points to run."""
-    body = body or AskRequest()
-    return await waiters_of(request).poll(request, name, body.wait, partial(ask, context_of(request), name, body))
+    wanted, waiters, lane = body or AskRequest(), waiters_of(request), Lane(name, proposing=True)
+
+    def attempt(patient: bool) -> AskReply | None:
+        return ask(context_of(request), name, wanted, patient, rivals=waiters.waiting(lane) - 1)
+
+    return await waiters.poll(request, lane, wanted.wait, attempt)
 
 
 @router.post("/tell")

@@ -70,7 +70,7 @@ def umbridge_output_sizes(request: Request, call: Call) -> dict[str, list[int]]:
 async def umbridge_evaluate(request: Request, call: Call) -> dict[str, list[list[float]]]:
     """The models' mean at one point. Values are in the declared order, with a field's side by side."""
     point = _point(call, (await run_in_threadpool(_definition, request, call)).input_names)
-    order = Order(call.name, jobs.MODEL, ResultQuery(wait=limits.WAIT_SECONDS))
+    order = Order(call.name, jobs.FIT, ResultQuery(wait=limits.WAIT_SECONDS))
     try:
         answer = await wait_for(request, order, partial(predict, request=point))
     except Invalid as error:

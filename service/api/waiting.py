@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from service import limits
 from service.errors import Overloaded, Unavailable
+from service.store.jobs import Lane
 
 Answer = TypeVar("Answer")
 
@@ -21,28 +22,31 @@ _POLL_SECONDS = 4.0
 
 class Waiters:
     def __init__(self) -> None:
-        self._events: dict[str, set[asyncio.Event]] = {}
+        self._events: dict[Lane, set[asyncio.Event]] = {}
         self._loop: asyncio.AbstractEventLoop | None = None
         self._closing = False
         self.count = 0
 
-    def notify(self, study: str) -> None:
-        """A job of this study has ended. Any thread may call it."""
-        if self._loop and study in self._events:
-            self._loop.call_soon_threadsafe(self._wake, study)
+    def notify(self, lane: Lane) -> None:
+        """A job of this lane has ended. Any thread may call it."""
+        if self._loop and lane in self._events:
+            self._loop.call_soon_threadsafe(self._wake, lane)
+
+    def waiting(self, lane: Lane) -> int:
+        return len(self._events.get(lane, ()))
 
     def close(self) -> None:
         """Send the waiting requests away, so that a shutdown need not wait for them."""
         self._closing = True
-        for study in self._events:
-            self._wake(study)
+        for lane in self._events:
+            self._wake(lane)
 
     async def poll(
-        self, request: Request, study: str, seconds: float, attempt: Callable[[bool], Answer | None]
+        self, request: Request, lane: Lane, seconds: float, attempt: Callable[[bool], Answer | None]
     ) -> Answer:
         """Call `attempt` in a thread until it answers, which it must when its argument is False."""
         deadline = time.monotonic() + seconds
-        with self._listening(study) as finished:
+        with self._listening(lane) as finished:
             if (answer := await run_in_threadpool(attempt, seconds > 0)) is not None:
                 return answer
             with self._admitted():
@@ -70,17 +74,17 @@ class Waiters:
             self.count -= 1
 
     @contextmanager
-    def _listening(self, study: str) -> Iterator[asyncio.Event]:
+    def _listening(self, lane: Lane) -> Iterator[asyncio.Event]:
         self._loop = asyncio.get_running_loop()
         event = asyncio.Event()
-        self._events.setdefault(study, set()).add(event)
+        self._events.setdefault(lane, set()).add(event)
         try:
             yield event
         finally:
-            self._events[study].remove(event)
-            if not self._events[study]:
-                del self._events[study]
+            self._events[lane].remove(event)
+            if not self._events[lane]:
+                del self._events[lane]
 
-    def _wake(self, study: str) -> None:
-        for event in self._events.get(study, ()):
+    def _wake(self, lane: Lane) -> None:
+        for event in self._events.get(lane, ()):
             event.set()

@@ -17,7 +17,6 @@ from core.inputs.space import InputSpace
 from core.sampling.criteria import AnySampling, AutoCriterion
 from core.spec import Name, Spec, brief, unknown_name
 from core.surrogate.kinds import AnySurrogate
-from core.surrogate.output import fewest_runs
 from service import limits
 from service.errors import Fault
 
@@ -147,11 +146,16 @@ class Definition(Spec):
         return InputSpace(tuple(self.inputs), copula)
 
     @property
+    def fewest_runs(self) -> int:
+        """That a model needs."""
+        return min(len(self.inputs) + 2, 10)
+
+    @property
     def design_size(self) -> int:
         """`initial_size`, or its default."""
         usual = self.sampling.initial_size(len(self.inputs))
         default = usual if self.budget is None else min(usual, self.budget // 2)
-        return self.initial_size or max(default, fewest_runs(len(self.inputs)))
+        return self.initial_size or max(default, self.fewest_runs)
 
     @cached_property
     def columns(self) -> dict[str, slice]:

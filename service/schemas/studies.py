@@ -44,7 +44,7 @@ class LawPreview(Reply):
 class StudyView(Definition):
     input_summaries: dict[str, InputSummary]
     counts: Counts
-    fewest_runs: int
+    runs_needed: int
     """The completed runs that a model needs."""
     state: State
     """`running` while runs are pending, and `done` once the budget is spent."""

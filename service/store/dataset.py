@@ -10,7 +10,7 @@ from sqlalchemy import Connection
 
 from core.arrays import Array
 from core.inputs.space import is_usable
-from core.surrogate.output import OutputModel, fewest_runs
+from core.surrogate.output import OutputModel
 from service.schemas.definition import Definition
 from service.store import runs
 from service.store.studies import Study
@@ -45,16 +45,12 @@ class Dataset:
             definition, kept, z[usable], outputs, failed, unusable, study.design_position >= definition.design_size
         )
 
-    @property
-    def fewest_runs(self) -> int:
-        return fewest_runs(len(self.definition.inputs))
-
     def runs_with(self, output: str) -> int:
         return int(np.count_nonzero(~np.isnan(self.outputs[output][:, 0])))
 
     def fittable(self) -> dict[str, Array]:
         """The outputs with enough runs for a model."""
-        return {name: y for name, y in self.outputs.items() if self.runs_with(name) >= self.fewest_runs}
+        return {name: y for name, y in self.outputs.items() if self.runs_with(name) >= self.definition.fewest_runs}
 
     def fit(self, output: str) -> OutputModel:
         spec, space, seed = self.definition.surrogate, self.definition.space, self.definition.seed

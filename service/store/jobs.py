@@ -15,9 +15,17 @@ from service.store.studies import Study
 from service.store.tables import jobs, studies
 
 PROPOSE = "propose"
-MODEL = "model"
+FIT = "fit"
+"""The result that says only what every report does. A prediction waits for it."""
 MOST_ATTEMPTS = 3
 LEASE_SECONDS = 10.0
+
+
+class Lane(NamedTuple):
+    """A study runs one proposal and one result at a time. So it fits no model twice, and starves no other."""
+
+    study: str
+    proposing: bool
 
 
 class JobRef(NamedTuple):
@@ -26,9 +34,8 @@ class JobRef(NamedTuple):
     kind: str
 
     @property
-    def lane(self) -> tuple[str, bool]:
-        """A study runs one proposal and one result at a time. So it fits no model twice, and starves no other."""
-        return self.study, self.kind == PROPOSE
+    def lane(self) -> Lane:
+        return Lane(self.study, self.kind == PROPOSE)
 
 
 Wake = Callable[[JobRef], None]
@@ -72,6 +79,8 @@ _DUE_AFTER = (
     .limit(1)
 )
 _FIND = select(*(jobs.c[name] for name in Job._fields)).where(_BY_KEY)
+_RESULT = select(jobs.c.result).where(_BY_ID)
+_ERRORS = select(jobs.c.kind, jobs.c.error).where(jobs.c.study_id == bindparam("study"), jobs.c.failed)
 _VERSION = bindparam("version", type_=jobs.c.wanted.type)
 _WANT = (
     jobs.update()
@@ -114,7 +123,7 @@ def want(tx: Connection, study: Study, kind: str, query: str = "", version: int 
 
 def result(tx: Connection, job_id: int) -> bytes:
     """Empty if there is none."""
-    return tx.execute(select(jobs.c.result).where(jobs.c.id == job_id)).scalar() or b""
+    return tx.execute(_RESULT, {"job": job_id}).scalar() or b""
 
 
 def discard_all(tx: Connection, study: Study) -> None:
@@ -155,8 +164,7 @@ def abandon(tx: Connection, claim: Claim, error: str) -> None:
 
 
 def errors(tx: Connection, study: Study) -> dict[str, str]:
-    rows = tx.execute(select(jobs.c.kind, jobs.c.error).where(jobs.c.study_id == study.id, jobs.c.failed))
-    return {row.kind: row.error for row in rows}
+    return dict(tx.execute(_ERRORS, {"study": study.id}).all())
 
 
 def revive(tx: Connection, study: Study) -> list[JobRef]:

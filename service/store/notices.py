@@ -1,5 +1,6 @@
 """On PostgreSQL, tells every API process that a study's job has ended. A notice may be lost."""
 
+import json
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -8,21 +9,22 @@ from contextlib import contextmanager
 from sqlalchemy import Connection, func, select
 
 from service.store.database import OUTAGES, Database
+from service.store.jobs import Lane
 
 _CHANNEL = "emulant_jobs"
 
 log = logging.getLogger(__name__)
 
 
-def announce(tx: Connection, study: str) -> None:
+def announce(tx: Connection, lane: Lane) -> None:
     """It is sent at the commit."""
     if tx.dialect.name == "postgresql":
-        tx.execute(select(func.pg_notify(_CHANNEL, study)))
+        tx.execute(select(func.pg_notify(_CHANNEL, json.dumps(lane))))
 
 
 @contextmanager
-def listening(db: Database, on_notice: Callable[[str], None]) -> Iterator[None]:
-    """Calls `on_notice` with each study's name, from a thread, until the block ends."""
+def listening(db: Database, on_notice: Callable[[Lane], None]) -> Iterator[None]:
+    """Calls `on_notice` with each lane, from a thread, until the block ends."""
     stop = threading.Event()
 
     def listen() -> None:
@@ -34,7 +36,7 @@ def listening(db: Database, on_notice: Callable[[str], None]) -> Iterator[None]:
             try:
                 while driver and not stop.is_set():
                     for notice in driver.notifies(timeout=1):
-                        on_notice(notice.payload)
+                        on_notice(Lane(*json.loads(notice.payload)))
             finally:
                 connection.invalidate()  # closed with no rollback, which a dead server could not take
 

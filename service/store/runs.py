@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import numpy as np
-from sqlalchemy import Connection, Select, bindparam, case, func, select
+from sqlalchemy import Connection, Select, bindparam, case, func, literal, select, union_all
 
 from core.arrays import Array
 from service.schemas.runs import Status
@@ -52,7 +52,14 @@ _AS_STORED = select(runs.c.id, runs.c.number, runs.c.status, runs.c.inputs, runs
 _BY_ID = _RUNS.where(runs.c.id.in_(bindparam("ids", expanding=True)))
 _BY_REQUEST = _RUNS.where(_IS_PENDING, runs.c.lease_until > bindparam("now"), runs.c.request_id == bindparam("key"))
 _LAPSED = _RUNS.where(_HAS_LAPSED)
-_COUNTS = select(runs.c.status, func.count(), func.count().filter(_HAS_LAPSED)).where(_OF_STUDY).group_by(runs.c.status)
+_COUNTS = union_all(
+    *(
+        select(literal(status), func.count(), func.count().filter(_HAS_LAPSED)).where(
+            _OF_STUDY, runs.c.status == status
+        )
+        for status in ("pending", "failed", "expired", "withdrawn")
+    )
+)
 _HAS_POINT = select(runs.c.number).where(_OF_STUDY, runs.c.point_key == bindparam("key")).limit(1)
 _SINCE = select(runs.c.inputs).where(_OF_STUDY, runs.c.number > bindparam("after"))
 _TAKEN = (
@@ -100,17 +107,15 @@ def page(tx: Connection, study: Study, status: Status | None, limit: int | None,
 
 
 def counts(tx: Connection, study: Study) -> Counts:
-    tally = dict.fromkeys(Counts.model_fields, 0)
-    for status, number, lapsed_number in tx.execute(_COUNTS, {"study": study.id, "now": study.now}):
-        if status in tally:
-            tally[status] += number - lapsed_number
-            tally["expired"] += lapsed_number
-    return Counts(**tally)
-
-
-def completed_by_study(tx: Connection) -> dict[int, int]:
-    counted = select(runs.c.study_id, func.count()).where(runs.c.status == "completed").group_by(runs.c.study_id)
-    return dict(tx.execute(counted).all())
+    """Runs are numbered without gaps, so the many completed ones need no counting."""
+    rows = tx.execute(_COUNTS, {"study": study.id, "now": study.now}).all()
+    tally, lapsed_runs = {status: count for status, count, _ in rows}, sum(row[2] for row in rows)
+    return Counts(
+        completed=study.last_number - sum(tally.values()),
+        pending=tally["pending"] - lapsed_runs,
+        failed=tally["failed"],
+        expired=tally["expired"] + lapsed_runs,
+    )
 
 
 def has_point(tx: Connection, study: Study, point: Array) -> bool:

@@ -77,11 +77,12 @@ def _restored_runs(archive: Archive) -> list[Run]:
     definition = archive.definition
     require_room(definition, len(archive.runs))
     faults = [
-        Fault("runs", f"the {field} {value!r} is used {uses} times; export the study again")
-        for field in ("id", "number")
-        for value, uses in Counter(getattr(run, field) for run in archive.runs).most_common(1)
+        Fault("runs", f"the id {run_id!r} is used {uses} times; export the study again")
+        for run_id, uses in Counter(run.id for run in archive.runs).most_common(1)
         if uses > 1
     ]
+    if sorted(run.number for run in archive.runs) != list(range(1, len(archive.runs) + 1)):
+        faults.append(Fault("runs", "the numbers should count from 1, each once; to drop a run, mark it withdrawn"))
     for index, run in enumerate(archive.runs):
         faults += shape_faults(f"runs[{index}]", run.inputs, run.outputs, definition)
         if run.status == "pending" and run.lease_until is None:

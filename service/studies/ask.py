@@ -6,6 +6,7 @@ from sqlalchemy import Connection
 from core.arrays import Array
 from core.inputs.designs import sequence_point
 from core.sampling.criteria import Criterion
+from core.sampling.sampler import MOST_POINTS
 from service.schemas.runs import AskedRun, AskReply, AskRequest
 from service.schemas.studies import Counts
 from service.store import jobs, runs, studies
@@ -18,8 +19,11 @@ from service.studies.values import named_inputs, require_room
 _MOST_SKIPS = 50
 
 
-def ask(context: Context, name: str, request: AskRequest, patient: bool) -> AskReply | None:
-    """None means to try again when a job has finished. That is never the answer unless `patient`."""
+def ask(context: Context, name: str, request: AskRequest, patient: bool, rivals: int = 0) -> AskReply | None:
+    """None means to try again when a job has finished. That is never the answer unless `patient`.
+
+    `rivals` counts other asks that are waiting too, so that one job can serve them all.
+    """
     with context.db.write() as tx:
         study = studies.lock(tx, name)
         counts = runs.counts(tx, study)
@@ -35,17 +39,17 @@ def ask(context: Context, name: str, request: AskRequest, patient: bool) -> AskR
         if not needed or not _follows_model(study, counts):
             return _issue(tx, study, request, expired, needed, None)
 
-        job = jobs.find(tx, study, jobs.PROPOSE)
+        demand, job = needed + rivals, jobs.find(tx, study, jobs.PROPOSE)
         current = job is not None and not job.due
-        good_enough = current or counts.pending > 0  # among other solvers, the last job's answer will do
+        good_enough = current or counts.pending + rivals > 0  # among other solvers, the last job's answer will do
         queue = study.queue if good_enough else None
         no_model = (good_enough and queue is None) or (job is not None and job.failed)
         if no_model or (queue is not None and len(queue) >= needed):
             return _issue(tx, study, request, expired, needed, queue)
 
         woken = None
-        if current or needed > study.demand:
-            studies.update(tx, study, demand=max(needed, study.demand))
+        if current or demand > study.demand:
+            studies.update(tx, study, demand=max(demand, study.demand))
             woken = jobs.want(tx, study, jobs.PROPOSE)
         reply = None if patient else _issue(tx, study, request, expired, needed, study.queue)
     if woken:
@@ -67,9 +71,8 @@ def _refusal(study: Study, counts: Counts, count: int) -> AskReply | None:
 def _follows_model(study: Study, counts: Counts) -> bool:
     """Even space filling waits for the job if there is a tolerance, which the job checks."""
     definition = study.definition
-    return (
-        isinstance(definition.sampling, Criterion) or bool(definition.stop)
-    ) and counts.completed >= definition.design_size
+    guided = isinstance(definition.sampling, Criterion) and counts.completed < MOST_POINTS
+    return (guided or bool(definition.stop)) and counts.completed >= definition.design_size
 
 
 def _issue(

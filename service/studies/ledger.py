@@ -23,9 +23,9 @@ class Ledger:
         self._number, self._arrival, self._streak = study.last_number, study.last_arrival, study.failure_streak
         self.conflicts: list[Fault] = []
 
-    def new_run(self, inputs: Array, run_id: str | None = None, number: int = 0) -> Run:
-        """It keeps a given id or number where that is free."""
-        self._number = max(self._number + 1, number)
+    def new_run(self, inputs: Array, run_id: str | None = None) -> Run:
+        """It keeps a given id where that is free."""
+        self._number += 1
         run = Run.new(self._study, self._number, inputs)
         run.id = run_id if run_id and run_id not in self._new else run.id
         self._new[run.id] = run

@@ -6,7 +6,6 @@ from datetime import UTC, datetime
 
 from sqlalchemy import Connection
 
-from core.surrogate.output import fewest_runs
 from service.errors import Conflict, Forbidden
 from service.schemas.common import PageQuery
 from service.schemas.definition import Changes, Definition
@@ -55,12 +54,8 @@ def read_page(context: Context, query: PageQuery) -> StudyPage:
 def fitted_definitions(context: Context, only: str | None = None) -> dict[str, Definition]:
     """Of the studies with enough runs for a model, or of `only` that one."""
     with context.db.read() as tx:
-        if only is None:
-            found, completed = studies.page(tx, None, 0)[0], runs.completed_by_study(tx)
-        else:
-            found = list(filter(None, [studies.find(tx, only)]))
-            completed = {study.id: runs.counts(tx, study).completed for study in found}
-    return {s.name: s.definition for s in found if completed.get(s.id, 0) >= fewest_runs(len(s.definition.inputs))}
+        found = studies.page(tx, None, 0)[0] if only is None else filter(None, [studies.find(tx, only)])
+        return {s.name: s.definition for s in found if runs.counts(tx, s).completed >= s.definition.fewest_runs}
 
 
 def change(context: Context, name: str, changes: Changes) -> StudyView:
@@ -119,9 +114,9 @@ def state_of(study: Study, counts: Counts) -> State:
 def view_of(tx: Connection, study: Study) -> StudyView:
     return StudyView.model_construct(
         **{field: getattr(study.definition, field) for field in Definition.model_fields},
-        input_summaries={law.name: InputSummary(**law.summary()._asdict()) for law in study.definition.inputs},
+        input_summaries={law.name: InputSummary(**law.summary._asdict()) for law in study.definition.inputs},
         counts=(counts := runs.counts(tx, study)),
-        fewest_runs=fewest_runs(len(study.definition.inputs)),
+        runs_needed=study.definition.fewest_runs,
         state=state_of(study, counts),
         failing=study.failing,
         converged=study.converged,

@@ -1,14 +1,11 @@
 """Evaluate a study's stored models at the user's points."""
 
-import threading
 from typing import NamedTuple
 
 import numpy as np
 import orjson
-from cachetools import LRUCache
 
 from core.arrays import Array
-from core.surrogate.storage import Models
 from service import limits
 from service.errors import Fault, Invalid, TooLarge
 from service.schemas.definition import Definition
@@ -18,12 +15,9 @@ from service.studies.context import Context
 from service.studies.names import input_name_faults
 from service.studies.results import Order, Pending, fetch
 
-_loaded: LRUCache[tuple[int, float, int | None], Models] = LRUCache(maxsize=4)
-_loaded_lock = threading.Lock()
-
 
 class Predicted(NamedTuple):
-    header: bytes  # the model's report, as JSON
+    header: bytes  # what every report says, as JSON
     outputs: dict[str, dict[str, Array] | None]
 
     def json(self) -> bytes:
@@ -37,33 +31,20 @@ def predict(context: Context, order: Order, request: PredictRequest) -> Predicte
     report = fetch(context, order)
     if isinstance(report, Pending):
         return report
-    fitted = _models(context, order.study, definition)
-    if fitted is None:
+    with context.db.read() as tx:
+        study = studies.get(tx, order.study)
+        fitted = models.load(tx, study) if study.definition == definition else None
+    if fitted is None:  # they cannot be read, or the study has changed meanwhile
         with context.db.write() as tx:
-            jobs.discard_results(tx, studies.lock(tx, order.study), jobs.MODEL)
+            jobs.discard_results(tx, studies.lock(tx, order.study), jobs.FIT)
         return predict(context, order, request)
 
     outputs: dict[str, dict[str, Array] | None] = dict.fromkeys(definition.output_names)
-    for name, model in fitted.items():
+    for name, model in fitted.models.items():
         parts = {"mean": model.mean} | ({"std": model.std} if request.std else {})
         shaped = definition.output(name).shaped
         outputs[name] = {key: np.ascontiguousarray(shaped(part(z))) for key, part in parts.items()}
     return Predicted(report, outputs)
-
-
-def _models(context: Context, name: str, definition: Definition) -> Models | None:
-    """None if they cannot be read, or the study has changed meanwhile."""
-    with context.db.read() as tx:
-        study = studies.get(tx, name)
-        if study.definition != definition:
-            return None
-        key = (study.id, study.created_at, models.version(tx, study))
-        with _loaded_lock:
-            fitted = _loaded.get(key)
-        if fitted is None and (snapshot := models.load(tx, study)):
-            with _loaded_lock:
-                fitted = _loaded[key] = snapshot.models
-    return fitted
 
 
 def _points(definition: Definition, request: PredictRequest) -> Array:

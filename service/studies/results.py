@@ -81,11 +81,11 @@ def _resolved(query: ResultQuery, definition: Definition) -> ResultQuery:
 def _require_runs(tx: Connection, study: Study, query: ResultQuery) -> None:
     data = Dataset.load(tx, study)
     wanted = [query.output] if isinstance(query, Selector) and query.output else data.outputs
-    if (most := max(map(data.runs_with, wanted))) < data.fewest_runs:
+    if (most := max(map(data.runs_with, wanted))) < data.definition.fewest_runs:
         raise Conflict(
             "too_few_runs",
-            f"a model needs at least {data.fewest_runs} completed runs that it can use, and study "
-            f"{study.name!r} has {most}; tell {data.fewest_runs - most} more",
+            f"a model needs at least {data.definition.fewest_runs} completed runs that it can use, and study "
+            f"{study.name!r} has {most}; tell {data.definition.fewest_runs - most} more",
         )
 
 

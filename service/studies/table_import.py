@@ -52,7 +52,7 @@ def _enter(ledger: Ledger, rows: Rows, row: int, run: Run | None) -> bool:
     if run is not None:
         x, y = (np.where(_close(new, old), old, new) for new, old in ((x, run.inputs), (y, run.outputs)))
         return not awaited and ledger.enter(f"row {rows.numbers[row]}", run, x, y, label.failure, asked=False)
-    run = ledger.new_run(x, label.id, label.number)
+    run = ledger.new_run(x, label.id)
     if label.status == "withdrawn" or awaited:  # no solver of this study holds the point, so it is not pending
         run.status = "withdrawn" if label.status == "withdrawn" else "expired"
     if not awaited or label.failure:

@@ -10,7 +10,6 @@ import numpy as np
 
 from core.arrays import Array
 from core.spec import brief
-from service import limits
 from service.errors import Fault, Invalid
 from service.schemas.definition import Definition
 from service.schemas.runs import Status, failure_message
@@ -28,7 +27,6 @@ class Label(NamedTuple):
     """What an exported table says of a run, beside its values."""
 
     id: str | None = None
-    number: int = 0
     status: Status | None = None
     failure: str | None = None
 
@@ -107,9 +105,8 @@ def _labels(table: Table, columns: Columns) -> list[Label]:
     return [
         Label(
             run_id.strip().lower() if re.fullmatch(r"\s*[A-Za-z][A-Za-z0-9]{9,63}\s*", run_id) else None,
-            min(int(number), limits.RUNS) if re.fullmatch(r"\s*[0-9]{1,18}\s*", number) else 0,
             statuses.get(folded(status)),
             failure_message(unescaped(failure)) if failure.strip() else None,
         )
-        for run_id, number, status, failure in zip(*(table.columns[place] for place in places), failures, strict=True)
+        for run_id, _, status, failure in zip(*(table.columns[place] for place in places), failures, strict=True)
     ]

@@ -105,6 +105,6 @@ def test_a_stored_stack_predicts_the_same_and_stays_finite_far_away():
     inputs = [uniform("a", 1, 2), uniform("b", 1, 2)]
     model, _ = fit(AUTO, inputs, lambda a, b: 1 / (np.abs(a - 1.4) + b**2), 40)
     z = np.random.default_rng(0).standard_normal((50, 2)) * np.logspace(0, 5.5, 50)[:, None]
-    loaded = load_models(dump_models(Snapshot({"y": model}, 0, "")), AUTO, model.space).models["y"]
+    loaded = load_models(dump_models(Snapshot({"y": model}, None, 0, "")), AUTO, model.space).models["y"]
     np.testing.assert_array_equal(loaded.mean(z), model.mean(z))
     assert np.isfinite([model.mean(z), model.std(z)]).all()

@@ -77,7 +77,7 @@ LAWS = [
 @pytest.mark.parametrize(("spec", "mean", "std", "quantile"), LAWS, ids=[law[0]["distribution"] for law in LAWS])
 def test_each_law_has_its_moments_its_quantiles_and_an_orthonormal_basis(spec, mean, std, quantile):
     space, scores = space_of([{"name": "x", **spec}]), np.linspace(-5, 5, 100)[:, None]
-    assert space.marginals[0].summary()[:2] == pytest.approx((mean, std), rel=1e-5)
+    assert space.marginals[0].summary[:2] == pytest.approx((mean, std), rel=1e-5)
     np.testing.assert_allclose(space.restore(space.from_scores(scores)), quantile(ndtr(scores)), rtol=1e-5, atol=1e-7)
 
     scores = np.linspace(-14, 14, 30_001)[:, None]

@@ -71,8 +71,8 @@ export function studyPage(name, signal) {
       await Promise.all([showTrouble(), runs.show()]);
       tally = now;
     }
-    const canFit = study.counts.completed >= study.fewest_runs;
-    if (!canFit) fill(waiting, `Results need ${counted(study.fewest_runs, "completed run")}, and there ${study.counts.completed === 1 ? "is" : "are"} ${study.counts.completed}.`);
+    const canFit = study.counts.completed >= study.runs_needed;
+    if (!canFit) fill(waiting, `Results need ${counted(study.runs_needed, "completed run")}, and there ${study.counts.completed === 1 ? "is" : "are"} ${study.counts.completed}.`);
     const isBehind = canFit && report?.runs !== study.counts.completed;
     update.hidden = !(isBehind && report);
     if (isBehind && !fetching && !Object.keys(study.job_errors).length) followResults();

@@ -2,6 +2,7 @@
 
 import tempfile
 import time
+from argparse import Namespace
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -10,9 +11,11 @@ from typing import Any
 import numpy as np
 
 from benchmarks.faults import INPUTS, simulate
-from benchmarks.harness import print_table, timed
+from benchmarks.harness import timed
 from benchmarks.stack import Postgres, Server, Stack
 from emulant import Client
+
+HEADINGS = ["Layout", "Criterion", "Solvers", "Rounds a second", "Ask, median / 99% (ms)", "Tell, median / 99% (ms)"]
 
 
 def solve(url: str, name: str, seconds: float) -> list[tuple[float, float]]:
@@ -43,7 +46,7 @@ def measure(layout: str, urls: list[str]) -> Iterator[list[Any]]:
             yield [layout, criterion, solvers, round(len(latencies) / (time.perf_counter() - start)), *spread]
 
 
-def both_layouts() -> Iterator[list[Any]]:
+def rows(_: Namespace) -> Iterator[list[Any]]:
     with ExitStack() as running:
         server = Server("--data", running.enter_context(tempfile.TemporaryDirectory()), "--log-level", "error")
         running.callback(server.stop)
@@ -54,15 +57,3 @@ def both_layouts() -> Iterator[list[Any]]:
         stack = Stack(postgres, apis=2, workers=2, EMULANT_LOG_LEVEL="error")
         running.callback(stack.stop)
         yield from measure("2 APIs, 2 workers", [api.url for api in stack.apis])
-
-
-if __name__ == "__main__":
-    headings = [
-        "Layout",
-        "Criterion",
-        "Solvers",
-        "Rounds a second",
-        "Ask, median / 99% (ms)",
-        "Tell, median / 99% (ms)",
-    ]
-    print_table(headings, both_layouts())

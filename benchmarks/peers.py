@@ -32,7 +32,7 @@ def scikit_learn(z: Array, y: Array, tuned: bool = True) -> GaussianProcessRegre
 
 
 def scikit_learn_loop(case: Case) -> Predict:
-    """From 10 runs for each input, it refits and takes the largest variance of 10,000 candidates. It gives no moments."""
+    """From 10 runs for each input, it refits and takes the largest variance of 10,000 points. It gives no moments."""
     x, pool = latin_hypercube(case.space, 10 * len(case.laws), 0), latin_hypercube(case.space, 10_000, 1000)
     centre, spread = pool.mean(axis=0), pool.std(axis=0)
     while True:
@@ -44,7 +44,7 @@ def scikit_learn_loop(case: Case) -> Predict:
 
 
 def egobox(z: Array, y: Array) -> Predict:
-    return Gpx.builder(n_start=1).fit(z, y).predict
+    return Gpx.builder().fit(z, y).predict
 
 
 def in_blocks(predict: Predict, points: Array) -> Array:

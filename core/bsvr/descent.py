@@ -1,31 +1,26 @@
-"""One local search of the evidence, by L-BFGS-B over the logs of the hyperparameters."""
+"""One local search of the evidence, over the logs of the hyperparameters."""
 
 import math
-from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import logit
+from scipy.special import expit, logit
 
-from core.arrays import Array
+from core.arrays import Array, Indices
+from core.bsvr import hyperprior
 from core.bsvr.evidence import Evidence, evidence
 from core.bsvr.hyperparameters import Hyperparameters, least_nugget
 from core.bsvr.kernel import Kernel
-from core.bsvr.loops import BOWL, CURVATURE, RATE, SHARE, THETA, TILT, WARP
-from core.compiled import compiled
+from core.bsvr.loops import CURVATURE, SHARE, WARP
+from core.bsvr.newton import minimise
 
 EPSILON_BOUNDS = (1e-9, 1e-2)
 LARGEST_NUGGET = 10.0
 
 _BOUNDS = np.array([np.log([1e-8, 1e3]), [-25, 6], np.log([1e-2, 3e3]), [-0.9, 0.9], [-3, 3], [-8, 0.5]])
 """Of ln θ, logit r, ln t, a, b and g."""
-_SPREADS = np.array([2.0, 2.0, 0.5])
-"""How far ln θ, logit r and ln t usually differ between inputs."""
-_WARP_SPREAD = 0.3
-_ENVELOPE_SPREAD = 0.15
-_WARP_STEP = 0.2
-"""The evidence is this much more sensitive to a warp or an envelope than to a log, and L-BFGS-B wants them alike."""
+_UNITS = np.array([1, 1, 1, 0.2, 0.2, 0.2])
+"""The evidence is this much more sensitive to a warp or an envelope than to a log."""
 
 
 class Descent(NamedTuple):
@@ -37,43 +32,55 @@ class Descent(NamedTuple):
         return self.evidence.hyper
 
 
-class _SearchOver(Exception):
-    """scipy checks its own limit on evaluations only between line searches."""
-
-
-def descend(start: Hyperparameters, z: Array, y: Array, evaluations: int = 150, hierarchical: bool = False) -> Descent:
-    """Gives the best point met, since F is not smooth. An ε or an r of 0 stays 0.
-
-    `hierarchical` frees the warps too, and adds a prior that draws the inputs' parameters together.
-    """
-    n, d = z.shape
-    two_scale, enveloped = start.kernel.two_scale, start.kernel.enveloped
-    free = np.append(
-        np.repeat([True, two_scale, two_scale, hierarchical, enveloped, enveloped], d), [True, start.epsilon > 0]
-    )
+def descend(start: Hyperparameters, z: Array, y: Array, evaluations: int = 100, hierarchical: bool = False) -> Descent:
+    """An ε or an r of 0 stays 0. `hierarchical` frees the warps too, and adds the hyperparameters' own prior."""
+    (n, d), two_scale, enveloped = z.shape, start.kernel.two_scale, start.kernel.enveloped
+    by_row = [True, two_scale, two_scale, hierarchical, enveloped, enveloped]
+    free = np.flatnonzero(np.append(np.repeat(by_row, d), [True, start.epsilon > 0]))
     bounds = np.vstack([np.repeat(_BOUNDS, d, axis=0), np.log([(least_nugget(n), LARGEST_NUGGET), EPSILON_BOUNDS])])
-    steps = np.append(np.repeat([1] * 3 + [_WARP_STEP] * 3, d), [1, 1])[free]
-    point = _encoded(start)
-    best: Descent | None = None
+    units, origin = np.append(np.repeat(_UNITS, d), [1, 1])[free], _encoded(start)
 
-    def objective(scaled: Array) -> tuple[float, Array]:
-        nonlocal best, evaluations
-        if (evaluations := evaluations - 1) < 0:
-            raise _SearchOver
-        point[free] = scaled * steps
-        found = evidence(_decoded(point, start.kernel), z, y)
-        by_kernel, by_logs = found.gradient()
-        penalty = _encode_gradient(by_kernel, found.hyper.kernel.parameters, point, hierarchical, two_scale)
-        if best is None or found.value + penalty < best.value:
-            best = Descent(found, found.value + penalty)
-        return (found.value + penalty) / n, np.concatenate([by_kernel.ravel(), by_logs])[free] * steps / n
+    def trial(x: Array) -> _Trial:
+        point = origin.copy()
+        point[free] = x * units
+        rows = point[:-2].reshape(CURVATURE, d)
+        prior = hyperprior.penalty(rows, two_scale) if hierarchical else None
+        found = evidence(Hyperparameters(_decoded(rows, start.kernel), math.exp(point[-2]), math.exp(point[-1])), z, y)
+        return _Trial(found, found.value + (prior[0] if prior else 0), prior, free, units)
 
-    options = {"ftol": 2e-6 if hierarchical else 1e-5, "gtol": 1e-4, "maxls": 6, "maxcor": 25}
-    with suppress(_SearchOver):
-        first, limits = np.clip(point, *bounds.T)[free] / steps, bounds[free] / steps[:, None]
-        minimize(objective, first, jac=True, method="L-BFGS-B", bounds=limits, options=options)
-    assert best is not None
-    return best
+    lower, upper = bounds[free].T / units
+    best = minimise(trial, origin[free] / units, lower, upper, evaluations)
+    return Descent(best.evidence, best.value)
+
+
+class _Trial(NamedTuple):
+    evidence: Evidence
+    value: float
+    prior: tuple[float, Array, Array] | None
+    free: Indices
+    units: Array
+
+    def gradient(self) -> Array:
+        by_kernel, by_logs = self.evidence.gradient()
+        by_kernel *= self._slopes()
+        if self.prior:
+            by_kernel += self.prior[1]
+        return np.concatenate([by_kernel.ravel(), by_logs])[self.free] * self.units
+
+    def curvature(self) -> Array:
+        slopes = np.append(self._slopes(), [1, 1])[self.free]
+        H = self.evidence.information(self.free) * slopes * slopes[:, None]
+        if self.prior:
+            of_kernel = self.free[self.free < self.prior[2].size]
+            H[: len(of_kernel), : len(of_kernel)] += hyperprior.curvature(self.prior[2])[of_kernel[:, None], of_kernel]
+        return H * self.units * self.units[:, None]
+
+    def _slopes(self) -> Array:
+        """Of the kernel's parameters, by their coordinates."""
+        slopes = self.evidence.hyper.kernel.parameters[:CURVATURE].copy()
+        slopes[SHARE] *= 1 - slopes[SHARE]
+        slopes[WARP:] = 1
+        return slopes
 
 
 def _encoded(hyper: Hyperparameters) -> Array:
@@ -84,51 +91,11 @@ def _encoded(hyper: Hyperparameters) -> Array:
         )
 
 
-def _decoded(point: Array, like: Kernel) -> Hyperparameters:
-    kernel = Kernel(like.profile, _parameters(point, like.parameters), like.enveloped)
-    return Hyperparameters(kernel, math.exp(point[-2]), math.exp(point[-1]))
-
-
-# The next two are compiled since, with few runs, numpy's overhead here would outweigh the evidence itself.
-@compiled
-def _parameters(point: Array, like: Array) -> Array:
-    parameters, d = like.copy(), like.shape[1]
-    for row in range(CURVATURE):
-        for axis in range(d):
-            value = point[row * d + axis]
-            parameters[row, axis] = (
-                value if row >= WARP else 1 / (1 + math.exp(-value)) if row == SHARE else math.exp(value)
-            )
-    return parameters
-
-
-@compiled
-def _encode_gradient(gradient: Array, parameters: Array, point: Array, hierarchical: bool, two_scale: bool) -> float:
-    """Turns the gradient by the parameters into that by `point`, with any prior's. Gives that prior's value.
-
-    Each row is normal about its own mean, with its variance integrated out: like inputs are held close.
-    """
-    d, penalty = parameters.shape[1], 0.0
-    for axis in range(d):
-        gradient[THETA, axis] *= parameters[THETA, axis]
-        gradient[SHARE, axis] *= parameters[SHARE, axis] * (1 - parameters[SHARE, axis])
-        gradient[RATE, axis] *= parameters[RATE, axis]
-    if not hierarchical:
-        return penalty
-    for row in range(WARP if two_scale else 1):
-        values, mean, spread = point[row * d : (row + 1) * d], 0.0, _SPREADS[row] ** 2
-        for value in values:
-            mean += value / d
-        for value in values:
-            spread += (value - mean) ** 2
-        for axis in range(d):
-            gradient[row, axis] += d * (values[axis] - mean) / spread
-        penalty += d / 2 * math.log(spread / _SPREADS[row] ** 2)
-    for axis in range(d):
-        gradient[WARP, axis] += parameters[WARP, axis] / _WARP_SPREAD**2
-        penalty += (parameters[WARP, axis] / _WARP_SPREAD) ** 2 / 2
-        for row in range(TILT, BOWL + 1):  # heavy tails: most inputs need no envelope, and a few need much
-            widened = _ENVELOPE_SPREAD**2 + parameters[row, axis] ** 2
-            gradient[row, axis] += 3 * parameters[row, axis] / widened
-            penalty += 1.5 * math.log(widened / _ENVELOPE_SPREAD**2)
-    return penalty
+def _decoded(rows: Array, like: Kernel) -> Kernel:
+    parameters = like.parameters.copy()
+    parameters[:WARP], parameters[SHARE], parameters[WARP:CURVATURE] = (
+        np.exp(rows[:WARP]),
+        expit(rows[SHARE]),
+        rows[WARP:],
+    )
+    return Kernel(like.profile, parameters, like.enveloped)

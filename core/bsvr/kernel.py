@@ -82,6 +82,10 @@ class Kernel:
         """Σ_ij W_ij ∂K_ij by each parameter but c. W is symmetric, and only its lower triangle is read."""
         return loops.gradient(_rows(z), K, _rows(W), _PROFILES[self.profile], self.parameters, self.enveloped)
 
+    def pushes(self, z: Array, K: Array, beta: Array) -> Array:
+        """∂K·β by each parameter but c, shape (n, rows, d)."""
+        return loops.pushes(_rows(z), K, beta, _PROFILES[self.profile], self.parameters, self.enveloped)
+
     def described(self) -> Plain:
         """The parameters that play a part."""
         shown = [True, self.two_scale, self.two_scale, *(row.any() for row in self.parameters[WARP:])]

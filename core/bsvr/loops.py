@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from core.arrays import Array
-from core.compiled import compiled, inner, inner_sum
+from core.compiled import compiled, dot, inner, inner_sum
 
 GAUSSIAN, MATERN52, MATERN32, MATERN12 = range(4)
 THETA, SHARE, RATE, WARP, TILT, BOWL, CURVATURE = range(7)
@@ -157,7 +157,7 @@ def gradient(z: Array, K: Array, W: Array, profile: int, parameters: Array, enve
             by_envelope[j] += weighted[j]
         by_envelope[i] += _total(weighted) if enveloped else 0.0
         _radial_pull(pull, weighted, columns, i, profile, parameters)
-        _add_row_gradient(out, pull, weighted, scratch[2, :i], columns, slopes, parameters)
+        _add_row_gradient(out, i, pull, weighted, scratch[2, :i], columns, slopes, parameters)
     sizes = envelope(z if enveloped else z[:0], parameters)
     for i in range(len(sizes)):
         if _LEAST_ENVELOPE < sizes[i] < _MOST_ENVELOPE:  # no pull where it is capped
@@ -169,15 +169,37 @@ def gradient(z: Array, K: Array, W: Array, profile: int, parameters: Array, enve
     return out
 
 
+@compiled
+def pushes(z: Array, K: Array, beta: Array, profile: int, parameters: Array, enveloped: bool) -> Array:
+    """∂K·β by each row of the parameters but the last, shape (n, rows, d)."""
+    (n, d), slopes = z.shape, np.empty(z.shape[::-1])
+    columns, out, scratch = _place(z, parameters, slopes), np.zeros((n, CURVATURE, d)), np.empty((3, n))
+    weighted, near = scratch[0], np.empty((2, d, n if enveloped else 0))
+    for axis in range(d):
+        for j in range(near.shape[2]):
+            near[0, axis, j] = min(max(z[j, axis], -_ENVELOPE_REACH), _ENVELOPE_REACH)
+            near[1, axis, j] = near[0, axis, j] ** 2
+    for i in range(n):
+        for j in range(n):
+            weighted[j] = beta[j] * (K[i, j] - enveloped)
+        _radial_pull(scratch[1], weighted, columns, i, profile, parameters)
+        _add_row_gradient(out[i], i, scratch[1], weighted, scratch[2], columns, slopes, parameters)
+        total = _total(weighted)
+        for power in range(2 if enveloped else 0):
+            for axis in range(d):
+                out[i, TILT + power, axis] = total * near[power, axis, i] + dot(weighted, near[power, axis])
+    return out
+
+
 @inner
 def _radial_pull(pull: Array, weighted: Array, columns: Array, i: int, profile: int, parameters: Array) -> None:
-    """`weighted` times ∂ln k/∂(Σ θΔ²)."""
+    """`weighted` times ∂ln k/∂(Σ θΔ²), from point i to the first few."""
     if profile == GAUSSIAN:
-        for j in range(i):
+        for j in range(len(pull)):
             pull[j] = -weighted[j]
         return
     _squared_distances(pull, columns, i, columns, parameters)
-    for j in range(i):
+    for j in range(len(pull)):
         u = math.sqrt(5 * pull[j] + 1e-200)
         below = u if profile == MATERN12 else 1 + u if profile == MATERN32 else 3 + 3 * u + u * u
         pull[j] = -2.5 * weighted[j] * (1 + u if profile == MATERN52 else 1.0) / below
@@ -185,21 +207,20 @@ def _radial_pull(pull: Array, weighted: Array, columns: Array, i: int, profile: 
 
 @inner
 def _add_row_gradient(
-    out: Array, pull: Array, weighted: Array, fine: Array, columns: Array, slopes: Array, parameters: Array
+    out: Array, i: int, pull: Array, weighted: Array, fine: Array, columns: Array, slopes: Array, parameters: Array
 ) -> None:
-    """For the pairs of point len(pull) with those before it."""
-    i = len(pull)
+    """For the pairs of point i with the first few."""
     for axis in range(len(columns)):
         values, share, rate = columns[axis], parameters[SHARE, axis], parameters[RATE, axis]
-        by_theta, by_warp = _gap_sums(pull, values, slopes[axis])
+        by_theta, by_warp = _gap_sums(pull, i, values, slopes[axis])
         out[THETA, axis] += by_theta
         out[WARP, axis] += parameters[THETA, axis] * by_warp
         if share > 0:
             own = values[i]
-            for j in range(i):
+            for j in range(len(fine)):
                 fine[j] = _negative_exp(rate * (own - values[j]) ** 2)
             out[SHARE, axis] += _fine_pull(fine, weighted, share)
-            by_rate, by_warp = _gap_sums(fine, values, slopes[axis])
+            by_rate, by_warp = _gap_sums(fine, i, values, slopes[axis])
             out[RATE, axis] += by_rate
             out[WARP, axis] += rate * by_warp
 
@@ -213,9 +234,9 @@ def _total(values: Array) -> float:
 
 
 @inner_sum
-def _gap_sums(pull: Array, values: Array, slopes: Array) -> tuple[float, float]:
+def _gap_sums(pull: Array, i: int, values: Array, slopes: Array) -> tuple[float, float]:
     """Σ pull·Δ², and its derivative by the warp."""
-    squares, moved, own, own_slope = 0.0, 0.0, values[len(pull)], slopes[len(pull)]
+    squares, moved, own, own_slope = 0.0, 0.0, values[i], slopes[i]
     for j in range(len(pull)):
         pulled = pull[j] * (own - values[j])
         squares += pulled * (own - values[j])

@@ -30,7 +30,10 @@ class Bsvr:
 
     @classmethod
     def fit(cls, hyper: Hyperparameters, z: Array, y: Array) -> Self:
-        dual = solve_dual(hyper.gram(z), y, hyper.epsilon)
+        return cls.solved(hyper, z, y, solve_dual(hyper.gram(z), y, hyper.epsilon))
+
+    @classmethod
+    def solved(cls, hyper: Hyperparameters, z: Array, y: Array, dual: Dual) -> Self:
         kept(model := cls(hyper, z, y, dual.support, dual.beta), lambda: dual.L)
         return model
 

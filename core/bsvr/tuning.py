@@ -1,7 +1,6 @@
 """The search for one kernel's hyperparameters with the best evidence: first with ε = 0, then with ε free."""
 
 import math
-from dataclasses import replace
 from itertools import product
 from typing import Literal
 
@@ -9,7 +8,7 @@ import numpy as np
 
 from core.arrays import Array
 from core.bsvr.descent import EPSILON_BOUNDS, Descent, descend
-from core.bsvr.evidence import Evidence, evidence
+from core.bsvr.evidence import Evidence, evidence, with_tube
 from core.bsvr.hyperparameters import Hyperparameters, least_nugget
 from core.bsvr.kernel import Kernel, Profile
 from core.bsvr.loops import RATE, SHARE, THETA
@@ -21,6 +20,8 @@ _FRESH_NUGGETS = (1e-6, 1e-2)
 _TUBE_WIDTHS = (0.01, 0.1, 0.3, 1.0)  # ε over the noise's standard deviation
 _JUMP = 3.0
 """F moves by about this much when one point enters the tube, so a smaller gain is chance."""
+_EXPLAINED = 1e-5
+"""A nugget this small passes nothing off as noise, so no other start is worth a search."""
 _CHEAP_RUNS = 200
 """Up to here one more local search costs next to nothing."""
 
@@ -31,7 +32,7 @@ def tune(
     """For standardised runs, shapes (n, d) and (n,), with one of `warps`. `start` was tuned on fewer runs."""
     if not y.any():
         return untuned(z.shape[1])
-    return free_epsilon(_tune_without_tube(z, y, name, warps, start).evidence, y)
+    return descend(best_tube(_tune_without_tube(z, y, name, warps, start).evidence, y).hyper, z, y, 3).hyper
 
 
 def untuned(dimension: int) -> Hyperparameters:
@@ -44,13 +45,19 @@ def _tune_without_tube(
 ) -> Descent:
     n = len(y)
     if start is None and n > 2 * _CHEAP_RUNS:
-        start = _tune_without_tube(z[::2], y[::2], name, warps, None).hyper
+        half = np.random.default_rng(0).permutation(n)[: n // 2]
+        rough = _tune_without_tube(z[half], y[half], name, warps, None).hyper
+        if rough.nugget < _EXPLAINED:
+            return descend(revived(rough), z, y)
+        start = rough
     found = [descend(revived(start), z, y)] if start else []
     for warp in warps:
         for fresh in fresh_starts(z, y, "matern52" if name == "matern52" else "gaussian", warp)[: 1 if start else 2]:
             if start is None or n <= _CHEAP_RUNS or fresh.value < found[0].value:
                 radial = descend(fresh.hyper, z, y)
                 found.append(descend(with_fine_structure(radial.hyper, z, y), z, y) if name == "product" else radial)
+                if radial.hyper.nugget < _EXPLAINED:
+                    break
     return min(found, key=lambda result: result.value)
 
 
@@ -82,15 +89,15 @@ def with_fine_structure(radial: Hyperparameters, z: Array, y: Array) -> Hyperpar
     return min(starts, key=lambda start: start.value).hyper
 
 
-def free_epsilon(tubeless: Evidence, y: Array, descent_steps: int = 5) -> Hyperparameters:
-    """F jumps as points enter the tube, which no gradient sees: scan ε first, then descend in everything."""
-    hyper, z = tubeless.hyper, tubeless.z
-    widths = np.clip(np.multiply(_TUBE_WIDTHS, math.sqrt(tubeless.amplitude * hyper.nugget)), *EPSILON_BOUNDS)
-    best = evidence(replace(hyper, epsilon=float(widths[0])), z, y)
-    for epsilon in np.unique(widths)[1:].tolist():
-        wider = evidence(replace(hyper, epsilon=epsilon), z, y)
+def best_tube(tubeless: Evidence, y: Array) -> Evidence:
+    """F jumps as points enter the tube, which no gradient sees, so ε is scanned."""
+    widths = np.multiply(_TUBE_WIDTHS, math.sqrt(tubeless.amplitude * tubeless.hyper.nugget))
+    narrowest, *others = sorted(set(np.clip(widths, *EPSILON_BOUNDS).tolist()))
+    best = wider = with_tube(tubeless, y, narrowest)
+    for epsilon in others:
+        wider = with_tube(wider, y, epsilon)
         if wider.value > best.value + 2 * _JUMP:
             break
         if wider.value < best.value - _JUMP:
             best = wider
-    return descend(best.hyper, z, y, descent_steps).hyper if descent_steps else best.hyper
+    return best

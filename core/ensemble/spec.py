@@ -10,7 +10,7 @@ from core.arrays import Array, Plain
 from core.bsvr.hyperparameters import Hyperparameters
 from core.bsvr.inducing import Inducing
 from core.bsvr.model import Bsvr
-from core.bsvr.tuning import free_epsilon, revived, untuned
+from core.bsvr.tuning import best_tube, revived, untuned
 from core.ensemble.power import Power
 from core.ensemble.screening import Contender, screen, tuned
 from core.ensemble.stack import Member, Stack, stacked
@@ -123,8 +123,8 @@ def _loaded(space: InputSpace, z: Array, y: Array, saved: Plain) -> Surrogate:
 
 def _kernel_member(contender: Contender, runs: Runs) -> Member:
     latent = contender.power.forward(runs.y)
-    hyper = free_epsilon(contender.tuned.evidence, latent, descent_steps=0)
-    return Member(Bsvr.fit(hyper, runs.z, latent), contender.power, runs.y)
+    found = best_tube(contender.tuned.evidence, latent)
+    return Member(Bsvr.solved(found.hyper, runs.z, latent, found.dual), contender.power, runs.y)
 
 
 def _constant(runs: Runs) -> Plain:

@@ -98,7 +98,10 @@ def _append(Q: Array, inverse: Array, k: int, column: Array, residual: Array, le
         q[i] = column[i]
     new[:] = 0.0
     new[k] = 1.0
-    for _ in range(2):
+    length = math.sqrt(dot(column, column))
+    for repeat in range(2):
+        if repeat and dot(q, q) > length**2 / 10:  # so little cancelled that one pass was accurate
+            break
         for j in range(k):
             other = Q[j]
             overlap = dot(other, q)
@@ -107,7 +110,7 @@ def _append(Q: Array, inverse: Array, k: int, column: Array, residual: Array, le
             for i in range(j + 1):
                 new[i] -= overlap * inverse[j, i]
     norm = math.sqrt(dot(q, q))
-    if norm <= 1e-8 * math.sqrt(dot(column, column)):
+    if norm <= 1e-8 * length:
         return 0.0, 0.0
     for i in range(k + 1):
         new[i] /= norm

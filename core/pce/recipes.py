@@ -18,6 +18,9 @@ from core.pce.terms import Terms
 
 Entropy = Literal["none", "ent", "hent"]
 
+_ENOUGH_HELD_OUT = 200
+"""Recipes are compared on as many folds as hold this many runs."""
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -81,10 +84,12 @@ class Candidates:
 
     def error(self, variant: Variant, bound: float = math.inf) -> float:
         """The mean squared held-out residual, or infinity as soon as it is all but sure to exceed `bound`."""
-        total, folds = 0.0, len(self._held_out) - 1
+        folds = len(self._held_out) - 1
+        total, folds = 0.0, min(math.ceil(folds * _ENOUGH_HELD_OUT / self._columns.shape[1]), folds)
+        count = len(self._columns) * sum(map(np.count_nonzero, self._held_out[:folds]))
         for fold in range(folds):
             residuals = [self._residuals(variant, column, fold) for column in range(len(self._columns))]
-            total += float(np.sum(np.square(residuals))) / self._columns.size
+            total += float(np.sum(np.square(residuals)) / count)
             if total > bound * min(1, 2.5 * (fold + 1) / folds):
                 return math.inf
         return total

@@ -25,9 +25,13 @@ def run_demo(name: str, seed: int, budget: int | None, keep: bool) -> None:
     console = Console(highlight=False, markup=False)
     console.print(f"{name}: {problem.description}, {problem.dimension} {problem.law['distribution']} input(s)")
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    with plain_errors(), local_server() as (url, token), Client(url, token=token, retry_seconds=10) as client:
+    with (
+        plain_errors(),
+        local_server() as address,
+        Client(address.url, token=address.token, retry_seconds=10) as client,
+    ):
         study = client.create_study("demo", inputs=problem.inputs, outputs=["y"], budget=budget, seed=seed)
-        console.print(f"Watch it at {url}/#/studies/demo?token={token}", soft_wrap=True)
+        console.print(f"Watch it at {address.page(study.name)}", soft_wrap=True)
         with (
             warnings.catch_warnings(record=True, action="always") as advice,
             Progress(*columns, console=console) as progress,

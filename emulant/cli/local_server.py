@@ -17,12 +17,15 @@ class Address(NamedTuple):
     url: str | None
     token: str | None = None
 
+    def page(self, study: str) -> str:
+        return f"{self.url}/#/studies/{study}" + (f"?token={self.token}" if self.token else "")
+
 
 @contextmanager
 def local_server(data: Path | None = None) -> Iterator[Address]:
     """Runs `emulant serve` on a free port until the block ends. Without `data`, nothing is kept."""
     with ExitStack() as stack:
-        folder = data or stack.enter_context(tempfile.TemporaryDirectory(prefix="emulant-"))
+        folder = data or stack.enter_context(tempfile.TemporaryDirectory(prefix="emulant-", ignore_cleanup_errors=True))
         log, token = stack.enter_context(tempfile.TemporaryFile("w+")), f"emu_{secrets.token_hex(32)}"
         server = subprocess.Popen(
             # -P keeps the current folder off the import path, where a user's core.py would hide ours.

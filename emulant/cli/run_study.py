@@ -58,6 +58,8 @@ def run_file(path: Path, options: Options) -> None:
         Client(address.url, token=address.token, retry_seconds=options.retry) as client,
     ):
         study = _opened(client, file, is_own, say)
+        if sys.stderr.isatty():  # a log must not hold the token
+            say(f"Watch it at {address.page(study.name)}")
         runner = Runner(
             Plan(study, workspace, file.whole_inputs, options.max_runs),
             [Slot(solver, setting, workspace) for _ in range(options.parallel)],

@@ -42,8 +42,7 @@ class Runner:
 
     def start(self) -> None:
         self._courier.catch_up()
-        self._has_worked = self._plan.study.counts().completed > 0
-        if not self._has_worked:
+        if self._has_never_worked():
             self._unseen = {output["name"] for output in self._plan.study.definition["outputs"]}
         self._repeats = [Run.from_json(run) for _, run in records(self._plan.workspace.to_repeat) if run]
         for thread in (*self._threads, threading.Thread(target=self._keep_up, daemon=True)):
@@ -55,7 +54,7 @@ class Runner:
             if thread.is_alive():
                 thread.join(seconds)
                 return False
-        if self.error is None and self._failures and not self._has_worked:
+        if self.error is None and self._failures and self._has_never_worked():
             self.error = self._never_worked()
         return True
 
@@ -113,7 +112,7 @@ class Runner:
         with self._lock:
             self._failures.append((run, cause))
             self._fresh_failures += not is_repeat  # those points may really fail, and must not stop it for ever
-        if self._fresh_failures >= FIRST_FAILURES and not self._has_worked and not self._plan.study.counts().completed:
+        if self._fresh_failures >= FIRST_FAILURES and self._has_never_worked():
             raise self._never_worked()
         return None
 
@@ -128,6 +127,11 @@ class Runner:
                     f"none of the first {FIRST_FAILURES} runs gave {min(self._unseen)!r}. In "
                     f"{self._plan.workspace.run_folder(run)}: {cause}\nMend that, or just start again to go on."
                 )
+
+    def _has_never_worked(self) -> bool:
+        """Here or in another runner."""
+        self._has_worked = self._has_worked or self._plan.study.counts().completed > 0
+        return not self._has_worked
 
     def _never_worked(self) -> StudyFailing:
         run, cause = self._failures[-1]

@@ -135,6 +135,11 @@ def test_evidence_gradient_matches_finite_differences(epsilon, profile, envelope
 
     differences = [(at(step).value - at(-step).value) / 2e-6 for step in 1e-6 * np.eye(14)]
     np.testing.assert_allclose(np.append(*at(np.zeros(14)).gradient()), differences, atol=1e-4)
+    found, steps = at(np.zeros(14)), 1e-6 * np.eye(14)[:12]
+    pushed = np.column_stack([(at(step).A - at(-step).A) @ y / 2e-6 for step in steps])
+    np.testing.assert_allclose(
+        found.hyper.kernel.pushes(z, found.hyper.covariance(z, z), y).reshape(40, -1), pushed, atol=1e-6
+    )
 
 
 @pytest.mark.parametrize(("epsilon", "tolerance"), [(1e-9, 1e-6), (1e-3, 0.02), (0.02, 0.35)])

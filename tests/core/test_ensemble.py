@@ -2,15 +2,19 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from sklearn.gaussian_process import GaussianProcessRegressor
+from sklearn.gaussian_process.kernels import RBF
 
 from core.analysis.integration import sobol_rule
 from core.bsvr.hyperparameters import Hyperparameters
+from core.bsvr.inducing import Inducing
 from core.bsvr.kernel import Kernel
 from core.bsvr.model import Bsvr
 from core.bsvr.spec import BsvrSpec
 from core.ensemble.power import Power
 from core.ensemble.spec import AutoSurrogate
 from core.ensemble.stack import Member, stacked
+from core.surrogate.description import describe
 from core.surrogate.output import OutputModel
 from core.surrogate.storage import Snapshot, dump_models, load_models
 from tests.support import latin_hypercube, normal, space_of, uniform
@@ -108,3 +112,37 @@ def test_a_stored_stack_predicts_the_same_and_stays_finite_far_away():
     loaded = load_models(dump_models(Snapshot({"y": model}, None, 0, "")), AUTO, model.space).models["y"]
     np.testing.assert_array_equal(loaded.mean(z), model.mean(z))
     assert np.isfinite([model.mean(z), model.std(z)]).all()
+
+
+@pytest.fixture(scope="module")
+def many_noisy_runs():
+    rng = np.random.default_rng(0)
+    z = rng.uniform(-1.7, 1.7, (600, 2))
+    return z, np.sin(2 * z[:, 0]) + z[:, 1] ** 2 / 2 + 0.1 * rng.standard_normal(600)
+
+
+def test_inducing_points_agree_with_the_exact_process_and_with_real_refits(many_noisy_runs):
+    (z, y), new = many_noisy_runs, np.random.default_rng(1).uniform(-1.7, 1.7, (50, 2))
+    sparse = Inducing.fit(Hyperparameters(Kernel.radial("gaussian", 0.4, np.zeros(2)), 1e-2, 0.0), 0.01, z, y, 300)
+    process = GaussianProcessRegressor(RBF(1 / np.sqrt(0.8)), alpha=sparse.prior.nugget, optimizer=None)
+    mean, std = process.fit(z, y).predict(new, return_std=True)
+    assert len(sparse.centres) < 150
+    np.testing.assert_allclose(sparse.predict(new), mean, atol=1e-3)
+    np.testing.assert_allclose(sparse.variance(new), sparse.scale * std**2, rtol=0.02)
+    np.testing.assert_allclose(
+        sparse.deviations(new, 4000, np.random.default_rng(0)).var(axis=0), sparse.variance(new), rtol=0.1
+    )
+    refits = [y[i] - process.fit(np.delete(z, i, 0), np.delete(y, i)).predict(z[[i]])[0] for i in range(5)]
+    np.testing.assert_allclose(sparse.held_out_residuals[:5], refits, atol=1e-3)
+
+
+def test_past_the_exact_limit_every_run_still_counts(many_noisy_runs, monkeypatch):
+    monkeypatch.setattr("core.ensemble.spec.EXACT_RUNS", 100)
+    (z, y), space = many_noisy_runs, space_of([uniform("a", -(3**0.5), 3**0.5), uniform("b", -(3**0.5), 3**0.5)])
+    whole, part = (OutputModel.fit(AUTO, space, z[:count], y[:count], 0) for count in (600, 100))
+    stored = load_models(dump_models(Snapshot({"y": whole}, None, 0, "")), AUTO, space).models["y"]
+    errors = [np.mean((model.mean(z)[:, 0] - np.sin(2 * z[:, 0]) - z[:, 1] ** 2 / 2) ** 2) for model in (stored, part)]
+    assert errors[0] < errors[1] / 3
+    assert whole.noise_std() == pytest.approx([0.1], rel=0.15)
+    assert "inducing points among its 600 runs" in describe(stored, "auto")["summary"]
+    np.testing.assert_allclose(stored.std(z), whole.std(z), rtol=1e-6)

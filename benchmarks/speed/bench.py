@@ -60,10 +60,12 @@ class Bench:
     folder: Path
     _peak: int = 0
 
+    def processes(self) -> list[psutil.Process]:
+        return [root := psutil.Process(self.server.process.pid), *root.children(recursive=True)]
+
     def resident(self) -> list[int]:
-        """Of the server and each process that it started, in bytes."""
-        sizes, root = [], psutil.Process(self.server.process.pid)
-        for process in (root, *root.children(recursive=True)):
+        sizes = []
+        for process in self.processes():
             with suppress(psutil.NoSuchProcess):
                 sizes.append(process.memory_info().rss)
         return sizes

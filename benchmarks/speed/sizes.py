@@ -83,8 +83,9 @@ def during_a_fit(on: Bench) -> tuple[float, str]:
 
 
 def idle(on: Bench) -> tuple[float, str]:
-    seconds, _ = timed(wait_until, lambda: len(on.resident()) <= 3)
-    return seconds, f"{sum(on.resident()) / 2**20:.0f} MB in all its processes, once the workers have ended"
+    seconds, _ = timed(wait_until, lambda: len(on.processes()) <= 3)
+    true, summed = (sum(getattr(p.memory_full_info(), kind) for p in on.processes()) / 2**20 for kind in ("pss", "rss"))
+    return seconds, f"once its workers have ended, {true:.0f} MB; {summed:.0f} MB if shared pages count in each process"
 
 
 TRIALS: dict[str, Callable[[Bench], tuple[float, str]]] = {
@@ -105,8 +106,7 @@ def rows(options: Namespace) -> Iterator[list[Any]]:
     for name, trial in TRIALS.items():
         if options.only in name:
             with bench() as on:
-                root = psutil.Process(on.server.process.pid)
-                for process in (root, *root.children(recursive=True)):
+                for process in on.processes():
                     process.rlimit(psutil.RLIMIT_DATA, (MEMORY_CAP, MEMORY_CAP))
                 seconds, outcome = trial(on)
                 yield [name, seconds, on.peak(), outcome]

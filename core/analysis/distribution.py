@@ -32,7 +32,7 @@ def distribution(quantity: Quantity, levels: Array, bounds: tuple[float, float],
     pooled = _Sample.of(*np.hstack([(sample.values, sample.weights) for sample in samples]))
 
     rng = generator(seed, Stream.DRAWS)
-    rule = sobol_rule(model.space, 12 if model.size <= 8 else 10, rng)
+    rule = sobol_rule(model.space, 12 if model.size <= 8 else 10 if model.size <= 12_000 else 7, rng)
     reach = surrogate_reach(
         model,
         rule.z,

@@ -11,12 +11,17 @@ from core.surrogate.output import OutputModel
 
 _SHRINKAGE = np.array([[0.15], [0.15], [1], [6]])
 """Of each moment, in standard deviations of the nugget. High moments feel the extremes, which shrink most."""
+_MOST_POSITIONS = 12_000
+"""At a time, which bounds the memory."""
 _ROUNDING = 1e-12
 _LEAST = np.array([[-np.inf], [0], [-np.inf], [1]])
 
 
 def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
     """Each array has shape (4, positions). Kurtosis is 3 for a normal law. `noisy` includes the noise."""
+    if model.size > _MOST_POSITIONS:
+        parts = np.array_split(np.arange(model.size), -(-model.size // _MOST_POSITIONS))
+        return Estimates(*np.concatenate([moments(model.at(part), seed, noisy) for part in parts], axis=2))
     noisy = noisy and model.is_noisy
     rng = generator(seed, Stream.DRAWS)
     rule = sobol_rule(model.space, 12 if model.size <= 8 else 9, rng)

@@ -66,7 +66,7 @@ def _surrogate_reach(
     z = model.space.from_scores(scores[:, :d])
     distance = np.abs(threshold.margin(quantity.at(z, scores[:, d:]))) / (TUNING_ALLOWANCE * quantity.std(z) + 1e-300)
     doubt = weights * ndtr(-np.minimum(distance, 30) / 1.2)
-    chosen, stands_for = systematic(doubt / doubt.sum(), _DOUBTFUL_POINTS)
+    chosen, stands_for = systematic(doubt / doubt.sum(), min(_DOUBTFUL_POINTS, 2**22 // model.size))
     mass = weights[chosen] * np.minimum(stands_for, len(z))
 
     noise = scores[chosen, d:] if quantity.includes_noise else None

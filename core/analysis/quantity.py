@@ -1,6 +1,5 @@
 """One number taken from an output: a scalar itself, a position of a field, or a field's extreme."""
 
-from dataclasses import dataclass
 from typing import Annotated, Literal, Self
 
 import numpy as np
@@ -44,15 +43,11 @@ class Threshold(Selector):
             return values - self.level if self.above is None else self.level - values
 
 
-@dataclass(frozen=True)
 class Quantity:
-    model: OutputModel
-    selector: Selector
-    noisy: bool = True
-
-    @property
-    def includes_noise(self) -> bool:
-        return self.noisy and self.model.is_noisy
+    def __init__(self, model: OutputModel, selector: Selector, noisy: bool = True) -> None:
+        self.model = model if selector.index is None else model.at(np.array([selector.index]))
+        self.selector = Selector(reduce=selector.reduce)
+        self.includes_noise = noisy and model.is_noisy
 
     def of(self, standardised: Array) -> Array:
         """In the output's units, from standardised values of shape (m, positions)."""
@@ -68,5 +63,5 @@ class Quantity:
 
     def std(self, z: Array) -> Array:
         """The model's. For an extreme, the largest over the positions."""
-        widest = Selector(index=self.selector.index, reduce=self.selector.reduce and "max")
+        widest = Selector(reduce=self.selector.reduce and "max")
         return in_blocks(lambda block: widest.pick(self.model.std(block)), z, self.model.size)

@@ -50,9 +50,9 @@ def calibrate(parts: Components, space: InputSpace, z: Array, y: Array, gaps: Ga
     Held-out errors alone mislead both ways: adaptive runs gather where the function is hard, and one-shot designs
     miss the tails. So they only set the level of the posterior variance, which is then averaged over the input law.
     """
-    n, d = z.shape
+    (n, d), errors, parts = z.shape, np.mean(parts.held_out_residuals(y) ** 2, axis=1), parts.condensed()
     expected = np.maximum(parts.held_out_variances(n).mean(axis=1), 1e-200)
-    surprise = cell_masses(space, z) @ (np.mean(parts.held_out_residuals(y) ** 2, axis=1) / expected)
+    surprise = cell_masses(space, z) @ (errors / expected)
     ratio = np.clip(surprise, _LEAST_RATIO * min(1, 1000 / n) ** 2, _LARGEST_RATIO)  # many runs can show a lower one
     # With few runs for the hyperparameters, of which there are about 4d, small held-out errors are overfitting.
     crowding = np.clip(8 * d / n - 0.4, 0, 1)

@@ -69,6 +69,20 @@ class Components:
             coefficients[rows, column] = part.coefficients
         return Expansion(terms, coefficients @ self.loadings)
 
+    def at(self, positions: Indices) -> "Components":
+        loadings = self.loadings[:, positions]
+        used = np.flatnonzero(abs(loadings).sum(axis=1)) if self.pointwise else np.arange(len(self.surrogates))
+        surrogates = [self.surrogates[index] for index in used]
+        return Components(surrogates, self.values[used], loadings[used], self.cut_variance[positions])
+
+    def condensed(self) -> "Components":
+        """With one position for each component, and the same mean over positions of any square."""
+        count = len(self.surrogates)
+        if self.pointwise:
+            return self
+        loadings = np.sqrt(count * np.mean(self.loadings**2, axis=1, keepdims=True)) * np.eye(count, count or 1)
+        return Components(self.surrogates, self.values, loadings, np.full(count or 1, self.cut_variance.mean()))
+
     @staticmethod
     def _stack(columns: list[Array], length: int) -> Array:
         return np.reshape(columns, (len(columns), length)).T

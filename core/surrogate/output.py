@@ -1,7 +1,8 @@
 """The model of one output, tuned on all its runs. A scalar is treated as a field with one position."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class OutputModel:
     z: Array  # (n, d) those runs
     calibration: Calibration
     gaps: Gaps | None
+    whole: Components | None = None  # if this is a part of a field
 
     @classmethod
     def fit(cls, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, seed: int, chosen: bool = True) -> Self:
@@ -72,6 +74,15 @@ class OutputModel:
             3 + (0 if self.components.pointwise else len(parts) // 8)
         )
 
+    def at(self, positions: Indices) -> "OutputModel":
+        """A part of a field."""
+        scaling = Scaling(self.scaling.shift[positions], self.scaling.scale)
+        return replace(self, components=self.components.at(positions), scaling=scaling, whole=self._condensed)
+
+    @cached_property
+    def _condensed(self) -> Components:
+        return self.whole or self.components.condensed()
+
     def expansion(self) -> Expansion | None:
         """If the mean is a sum of orthonormal polynomials in the inputs themselves."""
         return self.components.expansion() if self.space.copula is None else None
@@ -83,7 +94,7 @@ class OutputModel:
     def std(self, z: Array) -> Array:
         """Of the difference between the mean and a new run, with its noise."""
         parts, variance = self.components, self.components.variance(z)
-        within = self._widening(z, variance) ** 2 * variance + parts.noise_variance(z)
+        within = self._widening(z, None if self.whole else variance) ** 2 * variance + parts.noise_variance(z)
         return self.scaling.scale * np.hypot(np.sqrt(within), extrapolation_std(parts, self.z, self.gaps, z))
 
     def noise_std(self) -> Array:
@@ -97,24 +108,25 @@ class OutputModel:
 
     def deviations(self, z: Array, count: int, rng: np.random.Generator, noise: Array | None = None) -> Iterator[Array]:
         """Plausible errors of `values`, as whole functions: `count` of shape (m, positions)."""
-        parts, widening = self.components, self._widening(z, self.components.variance(z))
+        parts, widening = self.components, self._widening(z)
         draws = np.empty((count, len(parts.surrogates), len(z)), np.float32)
         for index, surrogate in enumerate(parts.surrogates):
             draws[:, index] = widening.T * surrogate.deviations(z, count, rng)
-        cut, noise_std = np.sqrt(parts.cut_variance), np.sqrt(parts.noise_variance(z))
-        beyond = extrapolation_std(parts, self.z, self.gaps, z)
+        cut, beyond = np.sqrt(parts.cut_variance), extrapolation_std(parts, self.z, self.gaps, z)
+        is_beyond, noise = beyond.any(), None if noise is None else noise * np.sqrt(parts.noise_variance(z))
         for draw in draws:
             error = draw.T.astype(float) @ parts.loadings
-            if beyond.any():
+            if is_beyond:
                 error += rng.standard_normal() * beyond
             if cut.any():
                 error += rng.standard_normal((len(z), 1)) * cut
             if noise is not None:  # its level is uncertain too: about half of the runs go into it
-                error += noise * noise_std * (rng.standard_normal() / np.sqrt(len(self.rows)))
+                error += noise * (rng.standard_normal() / np.sqrt(len(self.rows)))
             yield error
 
-    def _widening(self, z: Array, variance: Array) -> Array:
+    def _widening(self, z: Array, variance: Array | None = None) -> Array:
         """The factor from the posterior's standard deviation to an honest one, shape (m, 1)."""
+        variance = self._condensed.variance(z) if variance is None else variance
         outside = np.linalg.norm(z - np.clip(z, self.z.min(axis=0), self.z.max(axis=0)), axis=1)
         return (np.sqrt(self.calibration.factor(variance)) * (1 + 2 * outside))[:, None]
 

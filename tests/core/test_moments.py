@@ -4,10 +4,11 @@ from scipy import stats
 
 from core.analysis.moments import moments, weighted_moments
 from core.bsvr.spec import BsvrSpec
+from core.pce.spec import PceSpec
 from core.surrogate.output import OutputModel
 from core.surrogate.storage import Snapshot, dump_models, load_models
 from emulant.problems import PROBLEMS
-from tests.support import latin_hypercube, normal, space_of, uniform
+from tests.support import UNIT_SQUARE, latin_hypercube, normal, space_of, uniform
 
 BSVR = BsvrSpec(kind="bsvr")
 
@@ -68,3 +69,13 @@ def test_a_stored_model_predicts_the_same():
     np.testing.assert_allclose(loaded.std(z), model.std(z), rtol=1e-3)
     assert load_models(stored.replace(b'"format":1', b'"format":0'), BSVR, space) is None
     assert load_models(stored[:-9], BSVR, space) is None
+
+
+@pytest.mark.parametrize("spec", [BsvrSpec(kind="bsvr"), PceSpec(kind="pce", solver="omp", fields="pointwise")])
+def test_a_part_of_a_field_is_what_the_whole_gives_there(spec):
+    z, new = np.random.default_rng(0).uniform(-1.7, 1.7, (2, 20, 2))
+    y = np.sin(z @ np.random.default_rng(1).normal(size=(2, 6))) * [1, 0, 1, 1, 9, 1]
+    model, positions = OutputModel.fit(spec, space_of(UNIT_SQUARE), z, y, 0), np.array([4, 1, 2])
+    np.testing.assert_allclose(model.at(positions).mean(new), model.mean(new)[:, positions], atol=1e-12)
+    np.testing.assert_allclose(model.at(positions).std(new), model.std(new)[:, positions], rtol=1e-9)
+    assert not model.at(positions[1:2]).mean(new).any()

@@ -47,14 +47,17 @@ def egobox(z: Array, y: Array) -> Predict:
     return Gpx.builder().fit(z, y).predict
 
 
-def in_blocks(predict: Predict, points: Array) -> Array:
+def in_blocks(predict: Predict, points: Array, size: int = 2000) -> Array:
     """Small enough for the processor's cache."""
-    return np.concatenate([np.ravel(predict(block)) for block in np.array_split(points, -(-len(points) // 2000))])
+    return np.concatenate([np.ravel(predict(block)) for block in np.array_split(points, -(-len(points) // size))])
 
 
 def libkriging(z: Array, y: Array, kernel: str) -> Predict:
     model = pylibkriging.Kriging((y - y.mean()) / y.std(), z, kernel)
-    return lambda points: y.mean() + y.std() * np.ravel(model.predict(points, False, False, False)[0])
+    # Its time for each point grows with the number of points in a call.
+    return lambda points: (
+        y.mean() + y.std() * in_blocks(lambda at: model.predict(at, False, False, False)[0], points, 128)
+    )
 
 
 def largest_variance_design(case: Case, budget: int, seed: int, standardise: Callable[[Array], Array]) -> Array:

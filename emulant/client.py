@@ -10,6 +10,7 @@ from urllib.parse import quote
 
 from emulant.errors import ResultWarning
 from emulant.loop import Simulator, run_study
+from emulant.packed import packed_points, unpacked_report
 from emulant.transport import Transport
 from emulant.values import Ask, Counts, Distribution, Estimate, Json, Moments, Prediction, Run, Sobol
 
@@ -158,10 +159,10 @@ class Study:
 
     def moments(self, *, noise: Noise | None = None) -> dict[str, Moments]:
         """By output. One with too few runs is left out, here as in the other results."""
-        return _by_output(self._result("GET", "/moments", noise=noise), Moments.from_json)
+        return _by_output(self._result("moments", noise=noise), Moments.from_json)
 
     def sobol(self, *, noise: Noise | None = None) -> dict[str, Sobol]:
-        return _by_output(self._result("GET", "/sobol", noise=noise), Sobol.from_json)
+        return _by_output(self._result("sobol", noise=noise), Sobol.from_json)
 
     def distribution(
         self,
@@ -174,28 +175,30 @@ class Study:
     ) -> Distribution:
         """A field needs `index` or `reduce`."""
         levels = None if quantiles is None else ",".join(map(str, quantiles))
-        report = self._result(
-            "GET", "/distribution", output=output, quantile=levels, index=index, reduce=reduce, noise=noise
-        )
+        report = self._result("distribution", output=output, quantile=levels, index=index, reduce=reduce, noise=noise)
         return Distribution.from_json(report)
 
     def probability(
         self, output: str | None = None, *, above: float | None = None, below: float | None = None, **options: Any
     ) -> Estimate:
         """`options` are the API's other parameters, such as `index`, `reduce` or `failed_runs`."""
-        report = self._result("GET", "/probability", output=output, above=above, below=below, **options)
+        report = self._result("probability", output=output, above=above, below=below, **options)
         return Estimate.from_json(report["probability"])
 
     def history(self) -> list[Json]:
         """The moments and the model's error against the number of runs."""
-        return self._result("GET", "/history")["history"]
+        return self._result("history")["history"]
 
     def model(self) -> dict[str, Json]:
-        return _by_output(self._result("GET", "/model"), dict)
+        return _by_output(self._result("model"), dict)
 
     def predict(self, inputs: Mapping[str, Any], *, std: bool = False) -> dict[str, Prediction]:
         """`inputs` holds a list or array of values for each input."""
-        return _by_output(self._result("POST", "/predict", {"inputs": dict(inputs), "std": std}), Prediction.from_json)
+        if points := packed_points(inputs, [law["name"] for law in self.definition["inputs"]]):
+            report = unpacked_report(self._transport.fetch("POST", f"{self._path}/predict/packed", points, std=std))
+        else:
+            report = self._call("POST", "/predict", {"inputs": dict(inputs), "std": std})
+        return _by_output(_heeded(report, 3), Prediction.from_json)
 
     def result(self, kind: str, **query: Any) -> Json:
         """The API's whole reply to `GET /{kind}`, with its `warnings` and `provenance`."""
@@ -204,11 +207,14 @@ class Study:
     def _call(self, method: str, route: str, body: Json | bytes | None = None, **query: Any) -> Any:
         return self._transport.call(method, self._path + route, body, **query)
 
-    def _result(self, method: str, route: str, body: Json | None = None, **query: Any) -> Json:
-        report = self._call(method, route, body, **query)
-        for warning in report["warnings"]:
-            warnings.warn(warning, ResultWarning, stacklevel=3)
-        return report
+    def _result(self, kind: str, **query: Any) -> Json:
+        return _heeded(self.result(kind, **query), 4)
+
+
+def _heeded(report: Json, stacklevel: int) -> Json:
+    for warning in report["warnings"]:
+        warnings.warn(warning, ResultWarning, stacklevel=stacklevel)
+    return report
 
 
 def _by_output(report: Json, parse: Callable[[Json], Entry]) -> dict[str, Entry]:

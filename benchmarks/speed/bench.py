@@ -31,8 +31,8 @@ def case(inputs: int, runs: int) -> Case:
     return Case([uniform(0, 1)] * inputs, _ridges, runs)
 
 
-def design(of: Case) -> tuple[Array, Array]:
-    x = latin_hypercube(of.space, of.budget, 0)
+def design(of: Case, seed: int = 0) -> tuple[Array, Array]:
+    x = latin_hypercube(of.space, of.budget, seed)
     return x, of.function(x.T)
 
 

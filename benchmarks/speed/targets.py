@@ -1,7 +1,7 @@
 """The speed targets. emulant works through its client and HTTP unless a row says otherwise; each peer in process."""
 
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -26,7 +26,7 @@ HEADINGS = ["Work", "emulant (s)", "Peer", "Peer (s)", "Ratio", "Target", "emula
 Row = list[Any]
 
 
-def row(work: str, ours: float, peer: str, theirs: float, target: int, errors: tuple[Any, Any] = ("", "")) -> Row:
+def row(work: str, ours: float, peer: str, theirs: float, target: int, errors: Sequence[Any] = ("", "")) -> Row:
     return [work, ours, peer, theirs, theirs / ours, target, *errors]
 
 
@@ -35,16 +35,17 @@ def fastest(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
 
 
 def fit(_: Bench, of: Case) -> Iterator[Row]:
-    (x, y), test, space, spec = design(of), sobol_points(of.space, 12), of.space, BsvrSpec(kind="bsvr")
-    z, at, true, repeats = (
-        space.standardise(x),
-        space.standardise(test),
-        of.function(test.T),
-        3 if of.budget < 1000 else 1,
-    )
-    ours, model = fastest(lambda: spec.fit(space, z, zscore(y), spec.tune(Runs(space, z, zscore(y)))), repeats)
-    theirs, predict = fastest(partial(peers.libkriging, z, y, "gauss"), repeats)
-    errors = relative_mse(y.mean() + y.std() * model.predict(at), true), relative_mse(predict(at), true)
+    """Medians over several designs, unless one takes long."""
+    test, space, spec, found = sobol_points(of.space, 12), of.space, BsvrSpec(kind="bsvr"), []
+    at, true = space.standardise(test), of.function(test.T)
+    for seed in range(max(min(2500 // of.budget, 15), 1)):
+        x, y = design(of, seed)
+        z, standardised = space.standardise(x), zscore(y)
+        ours, model = timed(lambda z=z, y=standardised: spec.fit(space, z, y, spec.tune(Runs(space, z, y))))
+        theirs, predict = timed(peers.libkriging, z, y, "gauss")
+        predictions = y.mean() + y.std() * model.predict(at), predict(at)
+        found.append([ours, theirs, *(relative_mse(predicted, true) for predicted in predictions)])
+    ours, theirs, *errors = np.median(found, axis=0)
     yield row(
         f"Fit `bsvr` in process, {of.budget} runs of {space.dimension} inputs", ours, "libKriging", theirs, 2, errors
     )

@@ -18,6 +18,8 @@ CORRELATED = (
     "total = E Var[y | all but x_i] / Var y, which is what it alone adds. So first may exceed total"
 )
 
+_ENOUGH = 1e-3
+"""An integration error of the indices below this, or well below the surrogate's, is not worth more points."""
 _DRAW_VALUES = 2**23
 
 
@@ -41,11 +43,14 @@ def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimate
     if expansion := model.expansion():
         variances, error = _exact_variances(expansion, d), np.zeros(1)
     else:
-        rng = generator(seed, Stream.INTEGRATION)
-        log2_points = affordable_log2(sets * (model.cost + 5 * d), 1.5, 7, 15)
-        designs = (_pick_and_freeze(model.space, log2_points, rng) for _ in range(SCRAMBLES))
-        scrambles = [_variances(map(model.components.predict, design), d) for design in designs]
-        variances, error = np.mean(scrambles, axis=0), scramble_error([shares(found) for found in scrambles])
+        most = affordable_log2(sets * (model.cost + 5 * d), 1.5, 7, 15)
+        for log2_points in range(max(most - 4, 7 + (most - 7) % 2), most + 1, 2):
+            rng = generator(seed, Stream.INTEGRATION)
+            designs = (_pick_and_freeze(model.space, log2_points, rng) for _ in range(SCRAMBLES))
+            scrambles = [_variances(map(model.components.predict, design), d) for design in designs]
+            variances, error = np.mean(scrambles, axis=0), scramble_error([shares(found) for found in scrambles])
+            if np.all(error[..., -1] <= np.maximum(np.maximum(*reach)[..., -1] / 4, _ENOUGH)):
+                break
 
     value, lower, upper = reach.around(shares(variances), error)
     varies = model.scaling.scale * np.append(variances[-1], variances[-1].sum()) > 0

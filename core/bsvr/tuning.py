@@ -32,7 +32,10 @@ def tune(
     """For standardised runs, shapes (n, d) and (n,), with one of `warps`. `start` was tuned on fewer runs."""
     if not y.any():
         return untuned(z.shape[1])
-    return descend(best_tube(_tune_without_tube(z, y, name, warps, start).evidence, y).hyper, z, y, 3).hyper
+    tubeless = _tune_without_tube(z, y, name, warps, start).evidence
+    found = best_tube(tubeless, y)
+    # A tube that gains nothing leaves the other hyperparameters at their best.
+    return descend(found.hyper, z, y, 5).hyper if found.value < tubeless.value - _JUMP else found.hyper
 
 
 def untuned(dimension: int) -> Hyperparameters:

@@ -80,4 +80,6 @@ class InputSpace:
 
 
 def is_usable(z: Array) -> Mask:
+    if z.size and z.min() >= -FARTHEST and z.max() <= FARTHEST:  # the usual case, found much faster
+        return np.ones(len(z), bool)
     return np.all(np.abs(z) <= FARTHEST, axis=1)

@@ -57,10 +57,10 @@ class Conditioner:
         rows = dtrsm(1.0, corner, rows.T, side=1, lower=1, trans_a=1, overwrite_b=1).T
         self._L[n:stop, :n], self._L[n:stop, n:stop], self._rows[n:stop] = W, corner, rows
 
-        nearest, distance = coverage.nearest.copy(), coverage.distance.copy()
-        for index, to_point in enumerate(cdist(points, self._candidates), n):
-            closer = to_point < distance
-            nearest[closer], distance[closer] = index, to_point[closer]
+        distances = cdist(points, self._candidates)
+        closest, to_closest = distances.argmin(axis=0) if len(points) > 1 else 0, distances.min(axis=0)
+        nearest = np.where(to_closest < coverage.distance, n + closest, coverage.nearest)
+        distance = np.minimum(to_closest, coverage.distance)
         variance = np.maximum(coverage.variance - np.einsum("ij,ij->j", rows, rows), 0)
         return Coverage(np.vstack([coverage.taken, points]), variance, nearest, distance)
 

@@ -38,7 +38,7 @@ class Outlook:
     reduction: Callable[[Array], Array]  # (m,) of the weighted sum of the variances, if each were run
     surprise: Callable[[], Array]  # (m,) the held-out errors nearby, over what the model expected
     mass: Array  # (m,) the probability that each stands for, where runs succeed
-    rough_mean: Array  # (m,) as of the last tuning
+    rough_mean: Callable[[], Array]  # (m,) as of the last tuning
     scaling: Scaling  # back to the output's units
 
 
@@ -85,7 +85,7 @@ class AutoCriterion(Criterion):
         return 3 * dimension + 6
 
     def score(self, outlook: Outlook) -> Array:
-        centred = outlook.rough_mean - outlook.mass @ outlook.rough_mean
+        centred = outlook.rough_mean() - outlook.mass @ outlook.rough_mean()
         squared = centred**2 / (outlook.mass @ centred**2 or 1)
         tails = 1 + _TAIL_WEIGHT * np.minimum(squared**2, 300)  # errors there move the higher moments
         return outlook.reduction(outlook.mass * tails * (outlook.surprise() + _EXPLORATION))

@@ -117,7 +117,7 @@ class Guide:
             reduction=lambda weights: success * self._conditioner.reduction(coverage, weights * self._amplitude),
             surprise=self._local_surprise,
             mass=self._mass * success,
-            rough_mean=self._rough_mean,
+            rough_mean=lambda: self._rough_mean,
             scaling=self._scaling,
         )
 

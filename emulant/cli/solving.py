@@ -2,11 +2,12 @@
 
 import csv
 import sys
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
 import click
+import orjson
 
 from emulant import Client, Study
 from emulant.cli.connection import Exit, Failure, as_json, existing_file, print_json, with_client
@@ -83,19 +84,19 @@ def predict(client: Client, study: str, values: tuple[str, ...], table: Path | N
         raise click.UsageError("give either NAME=VALUE for each input, or --table")
     opened = client.study(study)
     points = _points(opened, table) if table else {name: [x] for name, x in _assignments(opened, values).items()}
-    found = {name: asdict(prediction) for name, prediction in opened.predict(points, std=std).items()}
+    found = {name: vars(prediction) for name, prediction in opened.predict(points, std=std).items()}
     if as_json:
         return print_json(found)
-    columns = dict(points)
+    columns: dict[str, Sequence[float]] = {name: list(map(float, x)) for name, x in points.items()}
     for name, prediction in found.items():
         for label, rows in [(name, prediction["mean"])] + [(f"{name}_std", prediction["std"])] * std:
             is_field = isinstance(rows[0], list)
             columns |= (
                 {f"{label}[{i}]": c for i, c in enumerate(zip(*rows, strict=True))} if is_field else {label: rows}
             )
-    return csv.writer(sys.stdout, lineterminator="\n").writerows(
-        [map(escaped, columns), *zip(*columns.values(), strict=True)]
-    )
+    csv.writer(sys.stdout, lineterminator="\n").writerow(map(escaped, columns))
+    # Rows of numbers are the same in JSON, whose writer is much faster.
+    return click.echo(orjson.dumps(list(zip(*columns.values(), strict=True)))[2:-2].replace(b"],[", b"\n").decode())
 
 
 def _assignments(study: Study, arguments: tuple[str, ...]) -> dict[str, Any]:
@@ -131,4 +132,4 @@ def _points(study: Study, path: Path) -> dict[str, Any]:
         x = read_values(table, input_places(columns, columns.take(names), names), [], None)
     except ServiceError as error:
         raise Failure(f"{path}: {error}") from error
-    return dict(zip(names, x.T.tolist(), strict=True))
+    return dict(zip(names, x.T, strict=True))

@@ -19,8 +19,7 @@ Action = Literal["public", "read", "solve", "create", "evaluate", "administer"]
 _ACTIONS: dict[str, Action] = {
     "health": "public",
     "ready": "public",
-    "predict_outputs": "read",
-    "preview_law": "read",
+    **dict.fromkeys(["predict_outputs", "predict_packed", "preview_law"], "read"),
     "create_study": "create",
     **dict.fromkeys(["ask_for_runs", "tell_results", "renew_leases", "release_runs"], "solve"),
 }

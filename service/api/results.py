@@ -17,6 +17,7 @@ from service.schemas.results import (
     ModelReport,
     MomentsReport,
     NotReady,
+    PackedQuery,
     PredictReport,
     PredictRequest,
     ProbabilityQuery,
@@ -29,7 +30,7 @@ from service.schemas.results import (
 )
 from service.store import jobs
 from service.studies.context import Context
-from service.studies.predict import predict
+from service.studies.predict import named_points, packed_points, predict
 from service.studies.results import Order, Pending, fetch
 
 router = routing.router("/v1/studies/{name}", "Results")
@@ -87,8 +88,19 @@ async def read_history(request: Request, name: str, query: Options) -> Response:
 @router.post("/predict", response_model=PredictReport, responses=_LATER)
 async def predict_outputs(request: Request, name: str, body: PredictRequest, query: Options) -> Response:
     """The models' values at points of your choosing."""
-    answer = await wait_for(request, Order(name, jobs.FIT, query), partial(predict, request=body))
+    use_case = partial(predict, points=partial(named_points, body.inputs), std=body.std)
+    answer = await wait_for(request, Order(name, jobs.FIT, query), use_case)
     return _reply(request, answer if isinstance(answer, Pending) else await run_in_threadpool(answer.json))
+
+
+@router.post("/predict/packed", responses=_LATER, openapi_extra=routing.raw_body("Each input's values in turn"))
+async def predict_packed(request: Request, name: str, query: Annotated[PackedQuery, Query()]) -> Response:
+    """The same for many points, as little-endian float64. The reply is a line of JSON with shapes, then the arrays."""
+    points = partial(packed_points, await routing.read_file(request))
+    answer = await wait_for(request, Order(name, jobs.FIT, query), partial(predict, points=points, std=query.std))
+    if isinstance(answer, Pending):
+        return _not_ready(request, answer)
+    return Response(await run_in_threadpool(answer.packed), media_type="application/octet-stream")
 
 
 async def wait_for(

@@ -2,6 +2,7 @@
 
 from codecs import BOM_UTF8
 from collections.abc import Callable, Coroutine
+from functools import partial
 from typing import Any
 
 from fastapi import APIRouter, Request, Response
@@ -36,22 +37,21 @@ async def read_body(request: Request, limit: int) -> bytes:
     too_large = TooLarge("too_large", f"the body is over the limit of {limit} bytes; send it in parts")
     if int(request.headers.get("content-length", 0)) > limit:
         raise too_large
-    body = bytearray()
+    chunks, size = [], 0
     async for chunk in request.stream():
-        body += chunk
-        if len(body) > limit:
+        chunks.append(chunk)
+        if (size := size + len(chunk)) > limit:
             raise too_large
-    return bytes(body)
+    return b"".join(chunks)
 
 
-FILE_BODY: dict[str, Any] = {
-    "requestBody": {
-        "description": "A CSV, TSV, xlsx or Dakota tabular file, as `curl --data-binary @FILE` sends it",
-        "required": True,
-        "content": {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}},
-    }
-}
-"""Describes a route that reads its body with `read_file`."""
+def raw_body(description: str) -> dict[str, Any]:
+    """Describes a route that reads its body with `read_file`."""
+    content = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
+    return {"requestBody": {"description": description, "required": True, "content": content}}
+
+
+TABLE_BODY = raw_body("A CSV, TSV, xlsx or Dakota tabular file, as `curl --data-binary @FILE` sends it")
 
 
 async def read_file(request: Request) -> bytes:
@@ -86,7 +86,9 @@ class _GuardedRoute(APIRoute):
             """No byte of a body is read before its sender is known."""
             check_origin(request)
             if (action := action_of(self.name, request.method)) != "public":
-                request.state.token = await run_in_threadpool(authorise, context_of(request).db, request, action)
+                check = partial(authorise, db := context_of(request).db, request, action)
+                # A read of SQLite waits for nothing, and is quicker than the hop to a thread.
+                request.state.token = check() if db.is_sqlite else await run_in_threadpool(check)
             return await handle(_JsonRequest(request, await read_body(request, limit)) if self.body_field else request)
 
         return check_and_handle

@@ -64,7 +64,7 @@ def list_runs(request: Request, name: str, query: Annotated[RunQuery, Query()]) 
     return runs.read_page(context_of(request), name, query)
 
 
-@router.post("/runs", openapi_extra=routing.FILE_BODY)
+@router.post("/runs", openapi_extra=routing.TABLE_BODY)
 async def import_runs(request: Request, name: str, query: Annotated[TableQuery, Query()]) -> Imported:
     """Store a table of runs, all or none. Columns are matched by name. Sending it again adds nothing."""
     return await run_in_threadpool(import_table, context_of(request), name, await routing.read_file(request), query)

@@ -39,7 +39,7 @@ def import_study(
     return _created(response, *archive.restore(context_of(request), file, query.name))
 
 
-@router.post("/draft", openapi_extra=routing.FILE_BODY)
+@router.post("/draft", openapi_extra=routing.TABLE_BODY)
 async def draft_study(request: Request, query: Annotated[DraftQuery, Query()]) -> Draft:
     """The inputs and outputs that a table of runs suggests. Nothing is stored."""
     return await run_in_threadpool(draft, await routing.read_file(request), query)

@@ -1,5 +1,6 @@
 """Every fitted study as a model of the UM-Bridge protocol 1.0: one vector of inputs, and one of outputs."""
 
+from contextlib import suppress
 from functools import partial
 from typing import Any
 
@@ -9,6 +10,7 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import JSONResponse
 from pydantic import BaseModel, FiniteFloat, TypeAdapter, ValidationError
 
+from core.arrays import Array
 from core.spec import brief
 from service import limits
 from service.api import routing
@@ -16,7 +18,7 @@ from service.api.results import wait_for
 from service.api.routing import context_of
 from service.errors import Conflict, Invalid, NotFound, Unavailable
 from service.schemas.definition import Definition
-from service.schemas.results import PredictRequest, ResultQuery
+from service.schemas.results import ResultQuery
 from service.store import jobs
 from service.studies.lifecycle import fitted_definitions
 from service.studies.predict import predict
@@ -69,10 +71,10 @@ def umbridge_output_sizes(request: Request, call: Call) -> dict[str, list[int]]:
 @router.post("/Evaluate")
 async def umbridge_evaluate(request: Request, call: Call) -> dict[str, list[list[float]]]:
     """The models' mean at one point. Values are in the declared order, with a field's side by side."""
-    point = _point(call, (await run_in_threadpool(_definition, request, call)).input_names)
+    await run_in_threadpool(_definition, request, call)
     order = Order(call.name, jobs.FIT, ResultQuery(wait=limits.WAIT_SECONDS))
     try:
-        answer = await wait_for(request, order, partial(predict, request=point))
+        answer = await wait_for(request, order, partial(predict, points=partial(_point, call)))
     except Invalid as error:
         raise _ProtocolError("InvalidInput", error.detail) from error
     except (NotFound, Conflict) as error:
@@ -103,9 +105,8 @@ def _definition(request: Request, call: Call) -> Definition:
     raise _ProtocolError("ModelNotFound", f"no study {brief(call.name)} has enough runs for a model; /Info lists them")
 
 
-def _point(call: Call, names: list[str]) -> PredictRequest:
-    try:
-        (values,) = _VECTORS.validate_python(call.input, strict=True)
-        return PredictRequest(inputs={name: [value] for name, value in zip(names, values, strict=True)})
-    except (ValidationError, ValueError) as error:
-        raise _ProtocolError("InvalidInput", f"input should be one list of {len(names)} numbers in a list") from error
+def _point(call: Call, definition: Definition) -> Array:
+    with suppress(ValidationError):
+        if [len(vector) for vector in _VECTORS.validate_python(call.input, strict=True)] == [len(definition.inputs)]:
+            return np.array(call.input, float)
+    raise _ProtocolError("InvalidInput", f"input should be one list of {len(definition.inputs)} numbers in a list")

@@ -197,6 +197,10 @@ class PredictRequest(Spec):
     std: bool = False
 
 
+class PackedQuery(ResultQuery):
+    std: Annotated[bool, Field(exclude=True)] = False
+
+
 class Prediction(Reply):
     mean: list[Figure]
     std: list[Figure] | None = None

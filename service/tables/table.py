@@ -4,9 +4,10 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import chain
+from itertools import chain, islice, zip_longest
 from typing import NamedTuple
 
+from service import limits
 from service.errors import Fault, Invalid
 from service.tables.columns import folded
 from service.tables.grids import Grid, Row, grids, require_size, unreadable
@@ -14,6 +15,8 @@ from service.tables.numbers import is_number
 
 _SAMPLE_ROWS = 200
 _SAMPLE_CELLS = 20_000
+_COMMENT = re.compile(r"\s*(#(?![A-Z/0]{3,}[!?]?$|\d+$)|%|//)")
+"""But neither `#DIV/0!` nor a run named `#7`."""
 _SUMMARY = re.compile(r"\s*(grand )?(total|sum|mean|average|median|min|max|std|stdev)s?:?\s*", re.IGNORECASE)
 
 
@@ -49,7 +52,8 @@ def read_table(content: bytes, expected: Collection[str] = (), sheet: str | None
     notes = [f"the sheet {best.grid.sheet!r} was read, and no other"] if best.grid.sheet and len(readings) > 1 else []
     names, rows = best.header.cells, _rows_of_runs(best, notes)
     _require_whole(rows, names)
-    columns = list(zip(*((row.cells + [""] * len(names))[: len(names)] for row in rows), strict=True))
+    columns = list(islice(zip_longest(*(row.cells for row in rows), fillvalue=""), len(names)))
+    columns += [("",) * len(rows)] * (len(names) - len(columns))
     return Table(names, [row.number for row in rows], columns, best.grid.separator, notes)
 
 
@@ -91,15 +95,14 @@ def _names(row: Row, width: int, separator: str | None) -> list[str]:
 
 
 def _is_comment(row: Row) -> bool:
-    return bool(re.match(r"\s*(#(?![A-Z/0]{3,}[!?]?$|\d+$)|%|//)", row.cells[0]))
+    return bool(_COMMENT.match(row.cells[0]))
 
 
 def _rows_of_runs(reading: _Reading, notes: list[str]) -> list[Row]:
-    rows, cells, names = [], 0, reading.header.cells
-    for row in reading.body:
-        require_size(cells := cells + len(names))
-        if row.cells != names and not _is_comment(row):  # joined files repeat the header
-            rows.append(row)
+    names = reading.header.cells
+    rows = list(islice(reading.body, limits.TABLE_CELLS // len(names) + 1))
+    require_size(len(rows) * len(names))
+    rows = [row for row in rows if row.cells != names and not _is_comment(row)]  # joined files repeat the header
     start, stop = 0, len(rows)
     while start < stop and not any(map(is_number, rows[start].cells)):
         start += 1
@@ -124,6 +127,6 @@ def _require_whole(rows: list[Row], names: list[str]) -> None:
     if faults := [
         Fault(f"row {row.number}", f"it has {len(row.cells)} cells, and the header {len(names)}; {remedy}")
         for row in rows
-        if len(row.cells) < named or any(map(str.strip, row.cells[len(names) :]))
+        if len(row.cells) < named or (len(row.cells) > len(names) and "".join(row.cells[len(names) :]).strip())
     ]:
         raise Invalid.listing("invalid_table", faults)

@@ -32,6 +32,18 @@ def test_one_call_runs_a_study(client):
     assert client.studies()[0].name == study.name
 
 
+def test_arrays_travel_as_bytes_and_give_what_lists_do(client):
+    outputs, x = [{"name": "f", "size": 2}, "never", "y"], np.random.default_rng(0).random((150, 2))
+    study = client.create_study(inputs=UNIT_SQUARE, outputs=outputs, surrogate={"kind": "bsvr"})
+    study.tell_many({"inputs": {"x1": a, "x2": b}, "outputs": {"f": [a, a * b], "y": b}} for a, b in x[:12])
+    with pytest.warns(emulant.ResultWarning):
+        packed = study.predict({"x2": x[:, 1], "x1": x[:, 0]}, std=True)
+        assert packed == study.predict({"x1": list(x[:, 0]), "x2": list(x[:, 1])}, std=True)
+    x[7, 1] = np.nan
+    with pytest.raises(emulant.Refused, match="at index 7, input 'x2'"):
+        study.predict({"x1": x[:, 0], "x2": x[:, 1]})
+
+
 def test_a_simulator_that_raises_fails_its_run_alone(client):
     study = client.create_study(inputs=UNIT_SQUARE, outputs=["y"], budget=20, initial_size=20)
     study.run(lambda x: math.sqrt(x["x1"] - 0.2) * 0 + x["x2"])

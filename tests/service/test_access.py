@@ -60,6 +60,7 @@ def test_each_role_may_do_only_its_part(guarded):
     readers, solvers = allowed("read", "mine"), allowed("solver", "mine")
     assert {route for route in readers if not route.startswith("GET")} == {
         "POST /predict",
+        "POST /predict/packed",
         "POST /v1/laws/preview",
         *UM_BRIDGE,
     }

@@ -22,6 +22,7 @@ _PATIENCE = 3
 """Degrees without a gain before a search among large sets ends. An even function gains nothing at odd ones."""
 _WORTHWHILE = 0.97
 """A larger or more elaborate model must cut the error to this share."""
+_CLOSE = 1.1
 _WORTH_PRUNING = 0.6
 """Folds have fewer runs, so they favour fewer terms than all the runs support. Only a clear gain counts."""
 
@@ -116,8 +117,15 @@ def search_variant(candidates: Candidates, scope: Scope) -> Variant:
                     count = most
             yield replace(trial, terms=count)
 
+    def is_promising(solver: SolverName) -> bool:
+        """A rival earns a search of its own if it comes close with the leader's settings."""
+        scale = 1 if scope.gamma is not None else SOLVERS[solver].largest_gamma / SOLVERS[best.solver].largest_gamma
+        return error(replace(best, solver=solver, gamma=scale * best.gamma, terms=scope.terms)) < _CLOSE * least
+
     best = scope.scout
     for solver in scope.solvers:
+        if solver != best.solver and not is_promising(solver):
+            continue
         for variant in tuned(solver):
             if math.isinf(least) or error(variant) < _WORTHWHILE * least:
                 best, least = variant, error(variant)

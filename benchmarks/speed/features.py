@@ -79,7 +79,7 @@ def numerics(on: Bench, of: Case) -> Iterator[Row]:
     (x, y), space = design(of), of.space
     table, z = write_table(on.folder / "runs.csv", columns(x) | {"y": y}), space.standardise(x)
     kriging = ("libKriging", timed(peers.libkriging, z, y, "gauss")[0])
-    fits = {"auto": kriging, "pce": ("OpenTURNS", timed(peers.adaptive_lars, space, z, y, 1100)[0]), "bsvr": kriging}
+    fits = {"auto": kriging, "pce": ("OpenTURNS", timed(peers.adaptive_lars, space, z, y, 500)[0]), "bsvr": kriging}
     for kind, peer in fits.items():
         study = Comparison(on, of, surrogate={"kind": kind})
         study.timed(lambda i: i.import_table(table))

@@ -25,14 +25,15 @@ def showing_progress(study: Study) -> Iterator[None]:
     def follow(live: Live) -> None:
         shown = None
         while not ended.wait(_REFRESH_SECONDS if out.is_terminal else _LOG_SECONDS):
-            with suppress(EmulantError, RuntimeError):  # too few runs, or the client has been closed
+            with suppress(EmulantError, RuntimeError):  # the server is away, or the client has been closed
                 counts = study.counts()
                 state = f"{counts.completed + counts.failed}{f' of {budget}' if budget else ''} runs"
                 state += f", {counts.failed} failed" * bool(counts.failed)
                 bar.update(task, description=state, completed=counts.completed + counts.failed)
                 lines = []
-                with suppress(EmulantError):
-                    lines = list(live_lines(study.result("moments", fresh=False)))
+                if counts.completed >= study.definition["runs_needed"]:
+                    with suppress(EmulantError):  # some of those runs may be unusable
+                        lines = list(live_lines(study.result("moments", fresh=False)))
                 live.update(Group(bar, *lines))
                 if not out.is_terminal and not ended.is_set() and shown != (shown := lines or state):
                     out.print("; ".join([state, *lines]))

@@ -1,6 +1,5 @@
 """The work of `emulant run`: it opens the study, watches the runner, and tidies up however that ends."""
 
-import signal
 import sys
 import threading
 from collections.abc import Callable
@@ -19,7 +18,7 @@ from emulant.errors import SetupError
 from emulant.files.study_file import StudyFile, read_study_file, study_name
 from emulant.runner.courier import Courier
 from emulant.runner.runner import Plan, Runner
-from emulant.runner.slot import STOP_SIGNALS, Slot
+from emulant.runner.slot import Slot, noting_stop_signals
 from emulant.runner.workspace import Workspace, records
 from emulant.values import Json
 
@@ -70,8 +69,7 @@ def run_file(path: Path, options: Options) -> None:
         if signals:
             say("Stopped. The same command resumes the study.")
             sys.exit(128 + signals[0])
-        if runner.error:
-            raise runner.error
+        runner.check()
         _conclude(study, options.as_json, say)
     if is_own:
         say(f"\nThe study is kept: emulant results {study.name} --data {click.format_filename(options.data or folder)}")
@@ -97,18 +95,14 @@ def _opened(client: Client, file: StudyFile, is_own: bool, say: Callable[[str], 
 
 def _watch(runner: Runner, study: Study) -> list[int]:
     """Until the runner ends. Gives the signals that stopped it."""
-    signals: list[int] = []
-    heeded = [number for number in STOP_SIGNALS if signal.getsignal(number) != signal.SIG_IGN]
-    before = [signal.signal(number, lambda received, _: signals.append(received)) for number in heeded]
-    try:
-        runner.start()
-        with showing_progress(study):
-            while not (signals or runner.wait(0.05)):
-                pass
-    finally:
-        runner.stop()
-        for number, handler in zip(heeded, before, strict=True):
-            signal.signal(number, handler)
+    with noting_stop_signals() as signals:
+        try:
+            runner.start()
+            with showing_progress(study):
+                while not (signals or runner.wait(0.05)):
+                    pass
+        finally:
+            runner.stop()
     return signals
 
 

@@ -3,7 +3,8 @@
 import multiprocessing
 import os
 import signal
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 
 from emulant.errors import SetupError
@@ -12,7 +13,18 @@ from emulant.runner.workspace import Workspace, write
 from emulant.solvers.solver import Setting, Solver
 from emulant.values import Json, Run
 
-STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+
+@contextmanager
+def noting_stop_signals() -> Iterator[list[int]]:
+    """The list gets each signal that asks to stop. Under nohup, a hangup does not."""
+    signals: list[int] = []
+    heeded = [signal.SIGINT, signal.SIGTERM] + [signal.SIGHUP] * (signal.getsignal(signal.SIGHUP) != signal.SIG_IGN)
+    before = {number: signal.signal(number, lambda received, _: signals.append(received)) for number in heeded}
+    try:
+        yield signals
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 class Slot:
@@ -48,11 +60,7 @@ class Slot:
 
 
 def _serve(pipe: Connection, solver: Solver, setting: Setting, workspace: Workspace) -> None:
-    signals: list[int] = []
-    for number in STOP_SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN or number == signal.SIGTERM:  # nohup still holds
-            signal.signal(number, lambda received, _: signals.append(received))
-    with suppress(EOFError, ConnectionError):
+    with noting_stop_signals() as signals, suppress(EOFError, ConnectionError):
         while not signals:
             if not pipe.poll(0.05):
                 continue

@@ -112,8 +112,11 @@ def _why_not(name: str, cells: tuple[str, ...], has_rivals: bool) -> str | None:
     head = np.array([parse_number(cell) for cell in cells[:1000]], float)
     if not np.all(head == np.round(head)):
         return None
-    counts_up = len(head) > 4 and np.all(np.diff(head) > 0) and np.median(np.diff(head)) == 1 and has_rivals
-    return "run numbers" if counts_up or _COUNTER_NAME.fullmatch(folded(name)) else None
+    steps = np.diff(head)
+    counts_up = len(head) > 4 and np.all(steps > 0) and np.median(steps) == 1 and has_rivals
+    # An `ID` whose values repeat is an inner diameter, unless it starts again in a second batch.
+    is_named = _COUNTER_NAME.fullmatch(folded(name)) and (len(set(head)) == len(head) or np.mean(steps == 1) > 0.8)
+    return "run numbers" if counts_up or is_named else None
 
 
 def _places(chosen: dict[str, list[int]]) -> list[int]:

@@ -1,7 +1,7 @@
 """A warm server whose memory is watched, and functions that no part of emulant was tuned on."""
 
+import re
 import tempfile
-import threading
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -58,26 +58,18 @@ class Bench:
     server: Server
     client: Client
     folder: Path
-    _peak: int = 0
 
     def processes(self) -> list[psutil.Process]:
         return [root := psutil.Process(self.server.process.pid), *root.children(recursive=True)]
 
-    def resident(self) -> list[int]:
-        sizes = []
-        for process in self.processes():
-            with suppress(psutil.NoSuchProcess):
-                sizes.append(process.memory_info().rss)
-        return sizes
-
     def peak(self) -> int:
-        """Of any one of those processes since the last call, in MB."""
-        peak, self._peak = max(self._peak, *self.resident()), 0
-        return round(peak / 2**20)
-
-    def watch(self, ended: threading.Event) -> None:
-        while not ended.wait(0.1):
-            self._peak = max(self._peak, *self.resident())
+        """The most that any one of those processes has held since the last call, in MB, as Linux records it."""
+        peaks = []
+        for folder in (Path(f"/proc/{process.pid}") for process in self.processes()):
+            with suppress(OSError):
+                peaks += map(int, re.findall(r"VmHWM:\s*(\d+)", (folder / "status").read_text()))
+                (folder / "clear_refs").write_text("5")
+        return round(max(peaks) / 1024)
 
     def told(self, of: Case, **options: Any) -> Study:
         study = self.client.create_study(inputs=of.inputs, outputs=["y"], **options)
@@ -90,7 +82,7 @@ class Bench:
 def bench() -> Iterator[Bench]:
     warnings.simplefilter("ignore", ResultWarning)
     with tempfile.TemporaryDirectory() as folder:
-        server, ended = Server("--data", folder, "--log-level", "error"), threading.Event()
+        server = Server("--data", folder, "--log-level", "error")
         try:
             with Client(server.url) as client:
                 ready = Bench(server, client, Path(folder))
@@ -98,10 +90,6 @@ def bench() -> Iterator[Bench]:
                 study = client.create_study(inputs=small.inputs, outputs=["y"], budget=small.budget)
                 study.run(lambda point: point["x1"] ** 2)
                 error_of(study, small)
-                (watcher := threading.Thread(target=ready.watch, args=[ended])).start()
                 yield ready
-                ended.set()
-                watcher.join()
         finally:
-            ended.set()
             server.stop()

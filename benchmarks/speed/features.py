@@ -18,6 +18,7 @@ from benchmarks.harness import sample_moments, sobol_points, timed
 from benchmarks.speed.bench import SPACE_FILLING, Bench, bench, case, columns, design
 from benchmarks.speed.interfaces import Http, Interface, Python, Shell, write_table
 from benchmarks.stack import EMULANT, Server
+from emulant import Client
 
 HEADINGS = [
     "Feature",
@@ -131,6 +132,7 @@ def start_up() -> Iterator[Row]:
 
     with tempfile.TemporaryDirectory() as folder:
         serving, server = timed(Server, "--data", folder, "--log-level", "error")
+        Client(server.url).studies()
         server.stop()
         theirs = process(sys.executable, "-c", f"import optuna; optuna.create_study(storage='sqlite:///{folder}/o.db')")
     importing, helping = process(sys.executable, "-c", "import emulant"), process(*EMULANT, "--help")

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Self
 
+import numpy as np
+
 from core.arrays import Array, Plain
 from core.bsvr.kernel import Kernel
 
@@ -25,6 +27,10 @@ class Hyperparameters:
 
     def variance(self, z: Array) -> Array:
         return self.kernel.diagonal(z)
+
+    def variance_left(self, z: Array, V: Array) -> Array:
+        """After conditioning on some runs, for V = L⁻¹k(z) of shape (those runs, points)."""
+        return np.maximum(self.variance(z) - np.sum(V**2, axis=0), 1e-16)
 
     def gram(self, z: Array) -> Array:
         """R + ηI."""

@@ -88,7 +88,7 @@ class Inducing:
     def _variances(self, z: Array) -> Array:
         """Columns: what the centres cannot represent, and what the runs leave open of the rest."""
         V, U = self._features(z)
-        return np.column_stack([np.maximum(self.prior.variance(z) - np.sum(V**2, axis=0), 1e-16), np.sum(U**2, axis=0)])
+        return np.column_stack([self.prior.variance_left(z, V), np.sum(U**2, axis=0)])
 
     @cached_property
     def _held_out(self) -> tuple[Array, Array]:
@@ -122,8 +122,7 @@ class Inducing:
 
     def deviations(self, z: Array, count: int, rng: np.random.Generator) -> Array:
         V, U = self._features(z)
-        beyond = np.maximum(self.prior.variance(z) - np.sum(V**2, axis=0), 1e-16)
-        rest = draws(beyond, lambda some: self.prior.covariance(z[some], z) - V[:, some].T @ V, count, rng)
+        rest = draws(self.prior, z, V, count, rng)
         return np.sqrt(self.scale) * (rest + rng.standard_normal((count, len(U))) @ U)
 
     def extended(self, z: Array, y: Array) -> "Inducing":

@@ -99,14 +99,11 @@ class Bsvr:
         return self.prior.kernel.weighted_sum(z, self.z[self.support], self.beta)
 
     def variance(self, z: Array) -> Array:
-        explained = in_blocks(lambda block: np.sum(self._whitened(block) ** 2, axis=0), z, len(self.y))
-        return self._amplitude * np.maximum(self.prior.variance(z) - explained, 1e-16)
+        left = in_blocks(lambda block: self.prior.variance_left(block, self._whitened(block)), z, len(self.y))
+        return self._amplitude * left
 
     def deviations(self, z: Array, count: int, rng: np.random.Generator) -> Array:
-        V = self._whitened(z)
-        variance = np.maximum(self.prior.variance(z) - np.sum(V**2, axis=0), 1e-16)
-        found = draws(variance, lambda some: self.prior.covariance(z[some], z) - V[:, some].T @ V, count, rng)
-        return np.sqrt(self._amplitude) * found
+        return np.sqrt(self._amplitude) * draws(self.prior, z, self._whitened(z), count, rng)
 
     def _whitened(self, z: Array) -> Array:
         """L⁻¹ k_S(z), shape (support vectors, m)."""

@@ -1,5 +1,6 @@
 """The server and its studies, as Python objects."""
 
+import math
 import os
 import secrets
 import warnings
@@ -12,7 +13,7 @@ from emulant.errors import ResultWarning
 from emulant.loop import Simulator, run_study
 from emulant.packed import packed_points, unpacked_report
 from emulant.transport import Transport
-from emulant.values import Ask, Counts, Distribution, Estimate, Json, Moments, Prediction, Run, Sobol
+from emulant.values import MOMENTS, Ask, Counts, Distribution, Estimate, Json, Moments, Prediction, Run, Sobol, opened
 
 Entry = TypeVar("Entry")
 Noise = Literal["include", "exclude"]
@@ -187,7 +188,11 @@ class Study:
 
     def history(self) -> list[Json]:
         """The moments and the model's error against the number of runs."""
-        return self._result("history")["history"]
+        steps = self._result("history")["history"]
+        for step in steps:
+            for entry in filter(None, step["outputs"].values()):
+                entry.update({name: vars(Estimate.from_json(entry[name])) for name in MOMENTS})
+        return steps
 
     def model(self) -> dict[str, Json]:
         return _by_output(self._result("model"), dict)
@@ -198,6 +203,8 @@ class Study:
             report = unpacked_report(self._transport.fetch("POST", f"{self._path}/predict/packed", points, std=std))
         else:
             report = self._call("POST", "/predict", {"inputs": dict(inputs), "std": std})
+            for entry in filter(None, report["outputs"].values() if std else []):  # bytes carry inf, and JSON cannot
+                entry["std"] = opened(entry["std"], entry["mean"], math.inf)
         return _by_output(_heeded(report, 3), Prediction.from_json)
 
     def result(self, kind: str, **query: Any) -> Json:

@@ -1,6 +1,7 @@
 """What the client returns."""
 
 from dataclasses import dataclass, field, fields
+from math import inf
 from typing import Any, Self
 
 Json = dict[str, Any]
@@ -43,12 +44,20 @@ class Counts(_Value):
 
 
 @dataclass(frozen=True)
-class Estimate(_Value):
-    """A value with its 95% interval. Each of the three is a float, a list for a field, or None where undefined."""
+class Estimate:
+    """A value with its 95% interval. Each of the three is a float, or a list for a field.
+
+    An open end is -inf or inf. An undefined value is None, as are its ends.
+    """
 
     value: Any
     lower: Any
     upper: Any
+
+    @classmethod
+    def from_json(cls, reply: Json) -> Self:
+        value = reply["value"]
+        return cls(value, opened(reply["lower"], value, -inf), opened(reply["upper"], value, inf))
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,7 @@ class Prediction(_Value):
 
     mean: list[Any]
     std: list[Any] | None = None
+    """inf where the runs set no limit to the error."""
 
 
 @dataclass(frozen=True)
@@ -93,13 +103,25 @@ class Sobol:
 class Distribution:
     grid: list[float]
     pdf: list[float]
+    """Of what the masses leave, so 0 throughout for a discrete output."""
     cdf: list[float]
     quantiles: dict[float, Estimate]
+    masses: dict[float, Estimate] = field(default_factory=dict)
+    """The probability of each value that holds some of its own, such as a clipped output's limit."""
 
     @classmethod
     def from_json(cls, reply: Json) -> Self:
         quantiles = {float(level): estimate for level, estimate in _estimates(reply["quantiles"]).items()}
-        return cls(reply["grid"], reply["pdf"], reply["cdf"], quantiles)
+        masses = {mass["value"]: Estimate.from_json(mass["probability"]) for mass in reply.get("masses", [])}
+        pdf = [density or 0.0 for density in reply["pdf"]] if masses else reply["pdf"]
+        return cls(reply["grid"], pdf, reply["cdf"], quantiles, masses)
+
+
+def opened(end: Any, value: Any, infinity: float) -> Any:
+    """`end` with `infinity` where the API gives null beside a defined `value`. Both may be nested lists."""
+    if isinstance(value, list):
+        return [opened(own_end, own_value, infinity) for own_end, own_value in zip(end, value, strict=True)]
+    return None if value is None else infinity if end is None else end
 
 
 def _estimates(by_name: Json) -> dict[str, Estimate]:

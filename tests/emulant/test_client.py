@@ -1,3 +1,4 @@
+import itertools
 import math
 import socket
 import threading
@@ -7,7 +8,7 @@ import numpy as np
 import pytest
 
 import emulant
-from tests.support import UNIT_SQUARE
+from tests.support import UNIT_SQUARE, latin_hypercube
 
 
 @pytest.fixture
@@ -42,6 +43,39 @@ def test_arrays_travel_as_bytes_and_give_what_lists_do(client):
     x[7, 1] = np.nan
     with pytest.raises(emulant.Refused, match="at index 7, input 'x2'"):
         study.predict({"x1": x[:, 0], "x2": x[:, 1]})
+
+
+@pytest.mark.filterwarnings("ignore::emulant.ResultWarning")
+def test_an_open_end_is_infinite_and_an_undefined_value_is_none(client):
+    outputs = ["y", {"name": "f", "size": 2}]
+    study = client.create_study(inputs=UNIT_SQUARE, outputs=outputs, surrogate={"kind": "pce"})
+    two_levels = itertools.product([0, 1], [0, 0.3, 0.7, 1])
+    study.tell_many({"inputs": {"x1": a, "x2": b}, "outputs": {"y": a + b, "f": [a - b, 0]}} for a, b in two_levels)
+    y, f = study.moments().values()
+    assert (y.mean.lower, y.mean.upper, y.std.lower, y.std.upper) == (-math.inf, math.inf, 0, math.inf)
+    assert repr(y.mean).endswith("lower=-inf, upper=inf)")
+    assert (f.kurtosis.lower, f.kurtosis.upper, f.kurtosis.value[1]) == ([1, None], [math.inf, None], None)
+    assert study.history()[-1]["outputs"]["y"]["mean"]["upper"] == math.inf
+    assert study.distribution("y").quantiles[0.5].lower == -math.inf
+    assert study.result("moments")["outputs"]["y"]["mean"]["upper"] is None
+    for points in ([0.5], np.full(100, 0.5)):
+        predicted = study.predict({"x1": points, "x2": points}, std=True)
+        assert (predicted["y"].std[0], predicted["f"].std[0][0]) == (math.inf, math.inf)
+
+
+@pytest.mark.filterwarnings("ignore::emulant.ResultWarning")
+def test_point_masses_and_the_density_add_up_to_one(client):
+    study = client.create_study(inputs=UNIT_SQUARE, outputs=["gap", "flag"], surrogate={"kind": "pce"})
+    study.tell_many(
+        {"inputs": {"x1": a, "x2": b}, "outputs": {"gap": max(a - b, 0), "flag": float(a > b)}}
+        for a, b in latin_hypercube(UNIT_SQUARE, 30)
+    )
+    for name, values in (("gap", [0]), ("flag", [0, 1])):
+        found = study.distribution(name)
+        assert list(found.masses) == values
+        assert found.masses[0].lower < 0.5 < found.masses[0].upper
+        held = sum(mass.value for mass in found.masses.values())
+        assert held + np.trapezoid(found.pdf, found.grid) == pytest.approx(1, abs=1e-3)
 
 
 def test_a_simulator_that_raises_fails_its_run_alone(client):

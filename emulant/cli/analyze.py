@@ -70,7 +70,8 @@ def analyze(
                     write_report(study, found, report)
     if as_json:
         return connection.print_json({"study": study.definition, "table": draft | {"notes": notes}, **found})
-    click.echo(f"Note: {found['moments']['far_share']:.0%} of the inputs' law lies far from any run\n")
+    if notes:
+        click.echo()
     print_summary(found, draft["summaries"])
     return click.echo(f"\nThe study is kept as {name}.", err=True) if url or data else None
 
@@ -83,7 +84,7 @@ def _given_definition(path: Path) -> Json:
 
 
 def _definition(draft: Json, given: Json) -> Json:
-    """A study file's own outputs keep their bounds. Its settings for choosing runs play no part."""
+    """A study file's own outputs keep their bounds and sentinels. Its settings for choosing runs play no part."""
     declared = {output["name"].casefold(): output for output in given.get("outputs", [])}
     outputs = [
         output | declared.get(output["name"].casefold(), {}) | {"name": output["name"]} for output in draft["outputs"]

@@ -2,6 +2,7 @@
 
 import csv
 import sys
+import warnings
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -84,7 +85,10 @@ def predict(client: Client, study: str, values: tuple[str, ...], table: Path | N
         raise click.UsageError("give either NAME=VALUE for each input, or --table")
     opened = client.study(study)
     points = _points(opened, table) if table else {name: [x] for name, x in _assignments(opened, values).items()}
-    found = {name: vars(prediction) for name, prediction in opened.predict(points, std=std).items()}
+    with warnings.catch_warnings(record=True, action="always") as advice:
+        found = {name: vars(prediction) for name, prediction in opened.predict(points, std=std).items()}
+    for warning in advice:
+        click.echo(f"Warning: {warning.message}", err=True)
     if as_json:
         return print_json(found)
     columns: dict[str, Sequence[float]] = {name: list(map(float, x)) for name, x in points.items()}
@@ -94,9 +98,11 @@ def predict(client: Client, study: str, values: tuple[str, ...], table: Path | N
             columns |= (
                 {f"{label}[{i}]": c for i, c in enumerate(zip(*rows, strict=True))} if is_field else {label: rows}
             )
-    csv.writer(sys.stdout, lineterminator="\n").writerow(map(escaped, columns))
-    # Rows of numbers are the same in JSON, whose writer is much faster.
-    return click.echo(orjson.dumps(list(zip(*columns.values(), strict=True)))[2:-2].replace(b"],[", b"\n").decode())
+    writer, table_rows = csv.writer(sys.stdout, lineterminator="\n"), list(zip(*columns.values(), strict=True))
+    writer.writerow(map(escaped, columns))
+    # Rows of finite numbers are the same in JSON, whose writer is much faster.
+    text = orjson.dumps(table_rows)[2:-2].replace(b"],[", b"\n").decode()
+    return writer.writerows(table_rows) if "null" in text else click.echo(text)
 
 
 def _assignments(study: Study, arguments: tuple[str, ...]) -> dict[str, Any]:

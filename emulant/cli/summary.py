@@ -2,16 +2,18 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import astuple
 from functools import cache
 from typing import Any
 
 from rich.console import Console
 from rich.table import Table
 
-from emulant import Study
+from emulant import Distribution, Estimate, Study
 from emulant.values import MOMENTS, Json
 
 _LISTED_INPUTS = 8
+_LISTED_MASSES = 12
 _FIELD_ROWS = 5
 
 
@@ -33,7 +35,26 @@ def gather(study: Study, threshold: Json | None = None) -> Json:
     version = found["moments"]["provenance"]["version"]
     if threshold:
         found["probability"] = study.result("probability", version=version, **threshold) | {"event": threshold}
-    return found | {kind: study.result(kind, version=version) for kind in ("sobol", "model")}
+    found |= {kind: study.result(kind, version=version) for kind in ("sobol", "model")}
+    names = [output["name"] for output in study.definition["outputs"] if _needs_distribution(output, found)]
+    return found | {
+        "distribution": {name: study.result("distribution", output=name, version=version) for name in names}
+    }
+
+
+def _needs_distribution(output: Json, found: Json) -> bool:
+    """Whether a scalar has no moments, or may have point masses. For each of the others it would cost a second."""
+    moments = found["moments"]["outputs"].get(output["name"])
+    if moments is None or output["size"]:
+        return False
+    values = found["model"]["outputs"][output["name"]]["held_out"]["actual"]
+    is_bounded = output["lower"] is not None or output["upper"] is not None
+    return _has_pole(moments) or is_bounded or len(set(values)) < len(values)
+
+
+def _has_pole(moments: Json) -> bool:
+    """Any other standard deviation is at least 0."""
+    return moments["std"]["lower"] is None
 
 
 def print_summary(found: Json, samples: Json | None = None) -> None:
@@ -46,6 +67,12 @@ def print_summary(found: Json, samples: Json | None = None) -> None:
         out.print(f"\n{name}", style="bold")
         sample = (samples or {}).get(name)
         out.print(_field(moments, sample) if isinstance(moments["mean"]["value"], list) else _scalar(moments, sample))
+        if reply := found["distribution"].get(name):
+            distribution = Distribution.from_json(reply)
+            if _has_pole(moments):
+                out.print(_listed("quantile", "estimate", distribution.quantiles))
+            if distribution.masses:
+                out.print(_masses(distribution.masses))
         indices = found["sobol"]["outputs"][name]
         out.print(_sensitivities(indices["field"] or indices))
         out.print(f"  {found['model']['outputs'][name]['verdict']}")
@@ -61,13 +88,14 @@ def print_summary(found: Json, samples: Json | None = None) -> None:
 
 def rounded(estimate: Json, position: int | None = None) -> tuple[str, str]:
     """The value and its interval, to the digits that the interval's width supports."""
-    value, lower, upper = (
-        estimate[end] if position is None else estimate[end][position] for end in ("value", "lower", "upper")
-    )
-    if value is None or lower is None or upper is None:
-        return "-" if value is None else f"{value:.3g}", "-"
-    width = max(upper - lower, 1e-5 * abs(value))
-    last = math.floor(math.log10(width)) - 1 if width else 0
+    own = estimate if position is None else {end: figures[position] for end, figures in estimate.items()}
+    value, lower, upper = astuple(Estimate.from_json(own))
+    if value is None:
+        return "undefined", ""
+    if lower == upper or math.isinf(upper - lower):  # such a width says nothing about digits
+        digits = 7 if lower == upper else 4
+        return f"{value:.{digits}g}", f"{lower:.{digits}g} to {upper:.{digits}g}".replace("inf", "∞")
+    last = math.floor(math.log10(max(upper - lower, 1e-5 * abs(value)))) - 1
 
     def written(number: float) -> str:
         number = round(number, -last) + 0.0
@@ -116,6 +144,21 @@ def _field(moments: Json, sample: Json | None) -> Table:
     for at in sorted(spread | {widest_position(moments) or 0}):
         sampled = [_figure(sample[name][at]) for name in ("mean", "std")] if sample else []
         table.add_row(str(at), *rounded(moments["mean"], at), *rounded(moments["std"], at), *sampled)
+    return table
+
+
+def _listed(key: str, heading: str, estimates: dict[float, Estimate]) -> Table:
+    table = _table(key, heading, "interval")
+    for level, estimate in estimates.items():
+        table.add_row(f"{level:.10g}", *rounded(vars(estimate)))
+    return table
+
+
+def _masses(masses: dict[float, Estimate]) -> Table:
+    ranked = sorted(masses, key=lambda level: -masses[level].value)
+    table = _listed("exactly", "probability", {level: masses[level] for level in sorted(ranked[:_LISTED_MASSES])})
+    if rest := ranked[_LISTED_MASSES:]:
+        table.add_row(f"{len(rest)} others, in all", f"{sum(masses[level].value for level in rest):.2g}", "")
     return table
 
 

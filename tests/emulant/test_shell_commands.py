@@ -1,10 +1,12 @@
+import itertools
 import json
+import re
 
 import numpy as np
 import pytest
 
 from benchmarks.stack import free_port
-from tests.support import emulant, shared_data
+from tests.support import emulant, latin_hypercube, normal, shared_data
 
 
 @pytest.fixture
@@ -45,6 +47,29 @@ def test_a_script_can_do_a_whole_study(shell, tmp_path):
         shell("export", "scripted", file)
     assert shell("import", "all.json", "scripted-again", "--json")["counts"]["completed"] == 5
     assert shell("import", "runs.csv", "scripted-again", "--json")["unchanged"] == 7
+
+
+def test_open_ends_are_printed_as_infinite(shell, tmp_path):
+    rows = [(a, b, a + b) for a, b in itertools.product([0, 1], [0, 0.3, 0.7, 1])]
+    np.savetxt(tmp_path / "runs.txt", rows, header="a b y")
+    printed = shell("analyze", "runs.txt", "--name", "two-levels")
+    assert re.search(r"mean +1 +-∞ to ∞ .*\n +std +0\.408\d +0 to ∞ ", printed)
+    assert "Warning: the runs vary too little in input 'a'" in printed and "far from any run" not in printed
+    _, row, *advice = shell("predict", "two-levels", "a=0.5", "b=0.5", "--std").splitlines()
+    assert [float(cell) for cell in row.split(",")] == pytest.approx([0.5, 0.5, 1, np.inf], abs=1e-3)
+    assert advice and all(line.startswith("Warning: ") for line in advice)
+
+
+def test_results_list_point_masses_and_the_quantiles_of_an_output_without_moments(shell, api):
+    inputs = [normal("a", 10, 1), normal("b", 2, 0.6)]
+    study = api.create(inputs, ["ratio", "gap", "fixed"], surrogate={"kind": "pce"})
+    a, b = (x := latin_hypercube(inputs, 40)).T
+    study.tell_table(x, ratio=a / b, gap=np.maximum(a - 5 * b, 0), fixed=np.full(40, 3.5))
+    _, ratio, gap, fixed, _ = shell("results", study.name).split("\n\n")
+    assert ratio.count("-∞ to ∞") == 4
+    assert float(re.search(r"\n +0\.5 +(\S+)", ratio)[1]) == pytest.approx(5, abs=0.05)
+    assert float(re.search(r"exactly.*\n +0 +(\S+)", gap)[1]) == pytest.approx(0.5, abs=0.01)
+    assert re.search(r"mean +3.5 +3.5 to 3.5\n +std +0 +0 to 0\n +skewness +undefined", fixed)
 
 
 def test_a_server_that_is_not_there_has_its_own_exit_code():

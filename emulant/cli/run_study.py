@@ -30,6 +30,7 @@ _ADJUSTABLE = {
     "sampling": {"criterion": "auto"},
 }
 """What an edited file may change in its study, with the defaults."""
+_ADJUSTABLE_IN_OUTPUTS = {"lower": None, "upper": None, "sentinels": "auto"}
 _FAREWELL_SECONDS = 8.0
 
 
@@ -83,14 +84,24 @@ def _opened(client: Client, file: StudyFile, is_own: bool, say: Callable[[str], 
         if refusal.code != "study_exists":
             raise SetupError(f"{file.path}: {refusal}") from refusal
         stored = client.study(file.definition["name"]).definition
-        study, edited = client.create_study(**file.definition | {field: stored[field] for field in _ADJUSTABLE}), True
+        study, edited = client.create_study(**_unedited(file.definition, stored)), True
     if edited:
-        study.change(**{field: file.definition.get(field, default) for field, default in _ADJUSTABLE.items()})
+        study.change(
+            **{field: file.definition.get(field, default) for field, default in _ADJUSTABLE.items()},
+            outputs=[_ADJUSTABLE_IN_OUTPUTS | output for output in file.definition["outputs"]],
+        )
     if study.definition["failing"] and is_own:
         study.retry()
     if completed := study.definition["counts"]["completed"]:
         say(f"Resuming {study.name}, which has {completed} completed runs.")
     return study
+
+
+def _unedited(definition: Json, stored: Json) -> Json:
+    """With the stored study's values for all that a file may change, so that the server compares the rest."""
+    limits = {output["name"]: {key: output[key] for key in _ADJUSTABLE_IN_OUTPUTS} for output in stored["outputs"]}
+    outputs = [output | limits.get(output["name"], {}) for output in definition["outputs"]]
+    return definition | {field: stored[field] for field in _ADJUSTABLE} | {"outputs": outputs}
 
 
 def _watch(runner: Runner, study: Study) -> list[int]:

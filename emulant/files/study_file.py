@@ -21,7 +21,7 @@ from service.tables.numbers import is_ambiguous
 
 Parsed = TypeVar("Parsed", bound=Spec)
 
-_KEYWORDS = {"distribution", "kind", "criterion", "kernel", "solver", "entropy", "fields", "reduce"}
+_KEYWORDS = {"distribution", "kind", "criterion", "kernel", "solver", "entropy", "fields", "reduce", "sentinels"}
 _TITLE = re.compile(r"\A([^=\[\n]*\n|\s*#.*\n)+")
 _DECIMAL_COMMA = re.compile(r"(?<==)[ \t]*[-+]?\d+,\d+([eE][-+]?\d+)?(?=[ \t]*(#.*|\}.*|, .*)?$)", re.MULTILINE)
 _COMMA_LIST = re.compile(r"^\s*\w+\s*=\s*\[[-+\d,\s]*(\d,\d[-+\d,\s]*, |, [-+\d,\s]*\d,\d)", re.MULTILINE)

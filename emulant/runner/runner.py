@@ -91,7 +91,8 @@ class Runner:
         if receipt and receipt["status"] == "completed":
             self._probation.note_result(run, receipt["missing"], entry.get("lacking", []))
             return
-        cause = entry.get("failed") or ("its outputs are out of bounds" if receipt else "its result was refused")
+        unusable = "its outputs are out of bounds or sentinels" if receipt else "its result was refused"
+        cause = entry.get("failed") or unusable
         self._say(f"Run {run.number} failed: {cause.splitlines()[0]}")
         self._probation.note_failure(run, cause)
 

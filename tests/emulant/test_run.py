@@ -137,6 +137,17 @@ def test_a_solver_that_always_fails_stops_early_and_its_runs_are_repeated_once_m
     assert len(folder.runs()) == 7
 
 
+def test_an_edited_file_changes_an_outputs_sentinels_and_bounds_but_not_its_size(folder):
+    solver = 'command = "echo y = {{x}} {{k}}"'
+    folder.write(solver, outputs="{ y = { sentinels = [-1], upper = 5 } }")
+    folder.run("--max-runs", 0)
+    folder.write(solver, outputs="{ y = { sentinels = [], lower = 0 } }")
+    folder.run("--max-runs", 0)
+    assert folder.study.get()["outputs"] == [{"name": "y", "size": None, "lower": 0, "upper": None, "sentinels": []}]
+    folder.write(solver, outputs="{ y = { size = 2 } }")
+    assert "different outputs" in folder.run(status=1).stderr
+
+
 def test_an_output_that_is_never_found_stops_it_early(folder):
     folder.write('command = "echo y = {{x}} {{k}}"', budget=50, outputs='["y", "z"]')
     assert "no values after 'z'" in folder.run(status=5).stderr

@@ -1,5 +1,6 @@
 """The dashboard and the report, in a real browser."""
 
+import itertools
 import re
 import subprocess
 
@@ -8,7 +9,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from benchmarks.stack import EMULANT, find_program, wait_until
-from tests.support import Api, StudyApi, emulant, require_programs, uniform
+from tests.support import UNIT_SQUARE, Api, StudyApi, emulant, latin_hypercube, require_programs, uniform
 
 HOSTILE = "<img src=x onerror=alert(1)> '\"</script> $(id)"
 QUICK = {"surrogate": {"kind": "bsvr"}, "sampling": {"criterion": "space_filling"}}
@@ -148,6 +149,56 @@ def test_an_open_page_follows_a_study_without_a_fit_for_each_tell(page, server):
     expect(page.locator("output strong")).to_be_visible()
     assert_shows(page.locator("output").inner_text(), study.get("/probability", above=1.2)["probability"])
     assert page.locator(".plot:visible").count() == page.locator(".xtitle").count() == page.locator(".ytitle").count()
+
+
+def test_open_intervals_are_infinite_in_tables_and_hatched_in_figures(page, server):
+    study = Api(server.url).create(outputs=[{"name": "f", "size": 2}], surrogate={"kind": "pce"})
+    x = np.array(list(itertools.product([0, 1], [0, 0.3, 0.7, 1])))
+    study.tell_table(x, f=x @ [[1, 0], [2, 1]] + 5)
+    page.goto(f"{server.url}/#/studies/{study.name}")
+    settled(page)
+    expect(page.get_by_role("region", name="Estimates")).to_contain_text(re.compile(r"6\.5-∞ to ∞0\.645\d0 to ∞"))
+    expect(page.get_by_text("Each interval spans 0 to 1")).to_be_visible()
+    assert traces(page, "The field")[1]["showlegend"]
+    for label in ("The response along", "Mean against", "Standard deviation against"):
+        shaded, hatched, line = traces(page, label)
+        assert shaded["x"] == [] and hatched["showlegend"] and set(line["x"]) <= set(hatched["x"])
+
+
+def test_a_report_shows_point_masses_and_the_models_of_steps(page, server, tmp_path):
+    study = Api(server.url).create(outputs=["gap", "flag", "jump", "fixed"], surrogate={"kind": "pce"})
+    a, b = (x := latin_hypercube(UNIT_SQUARE, 20)).T
+    study.tell_table(x, gap=np.maximum(a - b, 0), flag=1.0 * (a > b), jump=a + b + 9 * (a > 0.5), fixed=0 * a)
+    assert emulant("report", study.name, tmp_path / "report.html", "--url", server.url).returncode == 0
+    page.goto((tmp_path / "report.html").as_uri())
+    settled(page)
+    density, stems = traces(page, "Probability density")
+    assert (stems["x"], stems["text"]) == ([0], ["0.5"])
+    assert np.trapezoid(density["y"], density["x"]) == pytest.approx(0.5, abs=0.01)
+    page.get_by_label("Threshold").fill("0")
+    for side, answer in (("below", "under 0.001"), ("above", "about 0.5")):
+        page.get_by_label("Probability of a value").select_option(side)
+        expect(page.locator("output strong")).to_have_text(answer)
+
+    def choose(output):
+        page.get_by_role("combobox", name="Output").select_option(output)
+        expect(page.locator(".ytitle", has_text=f"mean of {output}")).to_be_visible()
+
+    choose("flag")
+    chances = [mass["probability"] for mass in study.get("/distribution", output="flag")["masses"]]
+    (bars,) = traces(page, "Probability density")
+    assert (bars["type"], bars["x"], bars["y"]) == ("bar", [0, 1], [chance["value"] for chance in chances])
+    (steps,) = traces(page, "Distribution function")
+    assert steps["x"][1:-1] == [0, 0, 1, 1]
+    assert steps["y"][1:-1] == pytest.approx([0, bars["y"][0], bars["y"][0], 1])
+    assert all(0 <= end <= 1 for end in traces(page, "The response along")[0]["y"][:-1])
+    page.get_by_text("The distribution as numbers").click()
+    assert_shows(page.get_by_role("region", name="Point masses").locator("tr").last.inner_text()[1:], chances[1])
+    expect(page.get_by_text("takes a few values")).to_be_visible()
+    choose("jump")
+    expect(page.get_by_text("In the other regime")).to_be_visible()
+    choose("fixed")
+    expect(page.get_by_text("it has no Sobol indices")).to_be_visible()
 
 
 def test_a_failing_study_shows_its_cause_and_its_design(page, server):

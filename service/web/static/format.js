@@ -3,9 +3,12 @@
 /** An estimate's value and interval, to the digits that the interval's width supports. */
 export function rounded(estimate, position = null) {
   const [value, lower, upper] = ["value", "lower", "upper"].map((end) => (position === null ? estimate[end] : estimate[end][position]));
-  if (value === null || lower === null || upper === null) return [figure(value, 3), ""];
+  if (value === null) return ["undefined", ""];
+  if (lower === null || upper === null || lower === upper || upper - lower === Infinity) {
+    const digits = lower !== null && lower === upper ? 7 : 4; // such a width says nothing about digits
+    return [figure(value, digits), `${lower === null ? "-∞" : figure(lower, digits)} to ${upper === null ? "∞" : figure(upper, digits)}`];
+  }
   const width = Math.max(upper - lower, 1e-5 * Math.abs(value));
-  if (!width) return ["0", "0 to 0"];
   const last = Math.floor(Math.log10(width)) - 1;
   const size = Math.floor(Math.log10(Math.max(Math.abs(lower), Math.abs(upper))));
   const written = (number) => {

@@ -1,11 +1,11 @@
 // The cards about one output. Each has an `element`, and `show`s a view: the output, a position, and a way to `get` results.
 
 import { alertBox, button, card, fill, h, labelled, reporting, scroller, select, table } from "./dom.js";
-import { cdfFigure, convergenceFigure, curveEnds, densityFigure, errorFigure, fieldFigure, heldOutFigure, responseFigure, sobolFigure } from "./figures.js";
+import { cdfFigure, cdfPoints, convergenceFigure, curveEnds, densityFigure, errorFigure, fieldFigure, heldOutFigure, responseFigure, sobolFigure } from "./figures.js";
 import { figure, rounded, typedNumber } from "./format.js";
 import { canvas, draw } from "./plot.js";
 
-const KINDS = { auto: "the best mixture of kernel models", bsvr: "Bayesian support vector regression", pce: "sparse polynomial chaos" };
+const KINDS = { auto: "the best mixture of models", bsvr: "Bayesian support vector regression", pce: "sparse polynomial chaos" };
 const SHOWN_INPUTS = 12;
 const CHEAP_HISTORY = 2000; // runs times outputs
 
@@ -34,7 +34,8 @@ export function fieldPanel() {
 
 export function distributionPanel(live) {
   const [density, cdf] = [canvas("Probability density"), canvas("Distribution function")];
-  const [answer, problem] = [h("output"), alertBox()];
+  const [answer, problem, masses, quantiles] = [h("output"), alertBox(), scroller("Point masses"), scroller("Quantiles")];
+  const numbers = h("details", null, h("summary", null, "The distribution as numbers"), h("div.grid", null, masses, quantiles));
   let shown, distribution, level = null;
   const update = reporting(problem, async () => {
     const [view, typed] = [shown, threshold.value.trim() ? typedNumber(threshold.value) : null];
@@ -52,10 +53,13 @@ export function distributionPanel(live) {
   const threshold = h("input.short", { inputMode: "decimal", "aria-label": "Threshold" });
   const form = h("form.row", { onsubmit: update }, labelled("Probability of a value", side), threshold, h("button", null, "Show"), answer);
   return {
-    element: card("Distribution", h("div.grid", null, density, cdf), form, problem),
+    element: card("Distribution", h("div.grid", null, density, cdf), form, problem, numbers),
     async show(view) {
       distribution = await view.get("distribution", selectorOf(view));
       if (shown && titleOf(shown) !== titleOf(view)) threshold.value = "";
+      masses.hidden = !distribution.masses.length;
+      fill(masses, table(["Exactly", "Probability", "Interval"], distribution.masses.map((mass) => [figure(mass.value, 10), ...rounded(mass.probability)])));
+      fill(quantiles, table(["Quantile", "Estimate", "Interval"], Object.entries(distribution.quantiles).map(([share, found]) => [share, ...rounded(found)])));
       shown = view;
       update();
     },
@@ -68,10 +72,11 @@ async function sampled(view, side, level) {
   return [h("strong", null, value), ` (${interval}); runs on that side: ${report[`runs_${side}`]}`];
 }
 
-function readOff({ grid, cdf }, side, level) {
-  const next = grid.findIndex((value) => value >= level);
-  const share = next > 0 ? (level - grid[next - 1]) / (grid[next] - grid[next - 1]) : 0;
-  const below = next < 0 ? 1 : next === 0 ? 0 : cdf[next - 1] + share * (cdf[next] - cdf[next - 1]);
+function readOff(distribution, side, level) {
+  const points = cdfPoints(distribution);
+  const next = points.findIndex(([value]) => (side === "below" ? value >= level : value > level)); // a mass at the level is on neither side
+  const between = ([x0, y0], [x1, y1]) => y0 + ((level - x0) / (x1 - x0)) * (y1 - y0);
+  const below = next < 0 ? 1 : next === 0 ? 0 : between(points[next - 1], points[next]);
   const chance = side === "below" ? below : 1 - below;
   return [h("strong", null, chance < 1e-3 ? "under 0.001" : `about ${figure(chance, 2)}`), ", read off the curve"];
 }
@@ -82,8 +87,12 @@ export function sobolPanel() {
     element: card("What drives it", plot, remark, h("details", null, h("summary", null, "Sobol indices as numbers"), numbers)),
     async show(view) {
       const { indices, names } = await rankedIndices(view);
-      draw(plot, () => sobolFigure(indices, names.slice(0, SHOWN_INPUTS)));
+      const totals = Object.values(indices.total);
+      plot.hidden = totals.every(({ value }) => value === null);
+      if (!plot.hidden) draw(plot, () => sobolFigure(indices, names.slice(0, SHOWN_INPUTS)));
       const remarks = [
+        plot.hidden && "It does not vary, so it has no Sobol indices.",
+        totals.every(({ lower, upper }) => lower === 0 && upper === 1) && "Each interval spans 0 to 1, so the ranking is not established.",
         view.index !== null && "For the whole field.",
         names.length > SHOWN_INPUTS && `The ${SHOWN_INPUTS} largest of ${names.length}.`,
         view.study.correlations.length > 0 && "The inputs are correlated: “alone” includes what an input shares with others, and the other bar is what only it adds.",
@@ -95,6 +104,8 @@ export function sobolPanel() {
   };
 }
 
+const modelInWords = ({ summary, kind, modes }) => summary ?? `The model is ${KINDS[kind] ?? kind}${modes ? `, for each of ${modes.length} modes of the field` : ""}.`;
+
 export function heldOutPanel() {
   const [plot, remark] = [canvas("Held-out predictions against true values"), note()];
   return {
@@ -102,7 +113,7 @@ export function heldOutPanel() {
     async show(view) {
       const model = (await view.get("model")).outputs[view.output];
       draw(plot, () => heldOutFigure(model.held_out, view.output));
-      fill(remark, model.summary ?? `The model is ${KINDS[model.kind] ?? model.kind}${model.modes ? `, for each of ${model.modes.length} modes of the field` : ""}.`);
+      fill(remark, modelInWords(model), model.other_side && ` In the other regime: ${modelInWords(model.other_side).replace("The", "the")}`);
     },
   };
 }
@@ -117,11 +128,13 @@ export function responsePanel() {
   async function show(view) {
     const [{ names }, { inputs }] = [await rankedIndices(view), await view.get("response", selectorOf(view))];
     const listed = all ? names : names.slice(0, SHOWN_INPUTS);
-    const ends = listed.flatMap((name) => curveEnds(inputs[name]).flat());
-    const [low, high] = [Math.min(...ends), Math.max(...ends)];
+    const distribution = await view.get("distribution", selectorOf(view));
+    const bands = listed.map((name) => curveEnds(inputs[name], distribution));
+    const heights = [...bands.flat(2), ...listed.flatMap((name) => inputs[name].mean)].filter((height) => height !== null);
+    const [low, high] = [Math.min(...heights), Math.max(...heights)];
     const range = high > low ? [low - (high - low) / 20, high + (high - low) / 20] : undefined;
     if (plots.children.length !== listed.length) fill(plots, listed.map(() => canvas("The response along one input")));
-    listed.forEach((name, place) => draw(plots.children[place], () => responseFigure(inputs[name], name, titleOf(view), range)));
+    listed.forEach((name, place) => draw(plots.children[place], () => responseFigure(inputs[name], bands[place], name, titleOf(view), range)));
     shown = view;
     more.hidden = names.length <= SHOWN_INPUTS;
     fill(more, all ? `Show the first ${SHOWN_INPUTS}` : `Show all ${names.length} inputs`);

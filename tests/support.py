@@ -144,8 +144,17 @@ class StudyApi:
         return x
 
     def moments(self, output="y"):
-        entry = self.get("/moments", wait=120)["outputs"][output]
+        entry = self.estimates(output)
         return {name: entry[name]["value"] for name in ("mean", "std", "skewness", "kurtosis")}
+
+    def estimates(self, output="y"):
+        return self.get("/moments", wait=120)["outputs"][output]
+
+    def quantile(self, level):
+        return self.get("/distribution", wait=120, quantile=level)["quantiles"][str(level)]
+
+    def probability(self, **query):
+        return self.get("/probability", wait=120, **query)["probability"]
 
     def sobol(self, output="y"):
         """First-order and total indices, in the order of the inputs."""
@@ -159,6 +168,15 @@ class StudyApi:
         columns = dict(zip(self.names, np.reshape(x, (-1, len(self.names))).T.tolist(), strict=True))
         entry = self.post("/predict?wait=120", {"inputs": columns, "std": std})["outputs"][output]
         return (np.array(entry["mean"]), np.array(entry["std"])) if std else np.array(entry["mean"])
+
+
+def assert_holds(estimate, truth, slack=0):
+    """Both ends are closed. `slack` is the rounding of `truth`."""
+    assert estimate["lower"] - slack <= truth <= estimate["upper"] + slack, estimate
+
+
+def width(estimate):
+    return estimate["upper"] - estimate["lower"]
 
 
 def assert_mean_and_std(study, mean, std, output="y"):

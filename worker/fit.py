@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from core.analysis.estimates import Estimates
-from core.analysis.failures import CLASSIFIER, failing_probability
+from core.analysis.quantity import Quantity, Selector
 from core.surrogate.output import OutputModel
 from core.surrogate.storage import Models
 from service.schemas import results
@@ -27,7 +27,6 @@ class Fit:
     study: Study
     data: Dataset
     models: Models
-    failures: OutputModel | None  # the chance that a run fails, if any has
     query: str  # as JSON
     earlier: bytes  # the last result of the same query, if any
 
@@ -39,21 +38,27 @@ class Fit:
     def seed(self) -> int:
         return self.study.definition.seed
 
+    def quantity(self, selector: Selector) -> Quantity:
+        assert selector.output
+        return self.data.quantity(selector.output, self.models[selector.output], selector, self.noisy)
+
     @cached_property
     def failing_region(self) -> results.Estimate | None:
-        return as_estimate(failing_probability(self.failures, self.seed), 0) if self.failures else None
+        if not np.nansum(self.data.failures(self.data.outputs)):
+            return None
+        region = self.data.failing_region(*self.data.outputs)
+        return as_estimate(region.probability(self.seed), 0) if region else results.Estimate(value=0, lower=0, upper=0)
 
-    @property
-    def failing_share(self) -> float:
-        return region.value if (region := self.failing_region) and isinstance(region.value, float) else 0.0
+    def failing_share(self, *outputs: str) -> float:
+        return region.share if (region := self.data.failing_region(*outputs)) else 0.0
 
     def header(self) -> dict[str, Any]:
         """The fields of every report."""
-        far = max((model.gaps.share for model in self.models.values() if model.gaps), default=0.0)
+        far = max((model.untested.far_share for model in self.models.values()), default=0.0)
         origin = results.Provenance(software=VERSION, seed=self.seed, hash=self.data.hash(), version=self.study.version)
         return {
             "runs": len(self.data.completed()),
-            "warnings": warnings_for(self.data, self.models, self.failing_share, far),
+            "warnings": warnings_for(self.data, self.models, self.failing_share(*self.data.outputs)),
             "failing_region": self.failing_region,
             "far_share": far,
             "provenance": origin,
@@ -66,11 +71,6 @@ class Fit:
 
 def fit_models(data: Dataset) -> Models:
     return {name: data.fit(name) for name in data.fittable()}
-
-
-def fit_failures(data: Dataset) -> OutputModel | None:
-    space, seed = data.definition.space, data.definition.seed
-    return OutputModel.fit(CLASSIFIER, space, data.z, data.failed, seed) if np.nansum(data.failed) else None
 
 
 def as_estimate(estimates: Estimates, *index: int | slice) -> results.Estimate:

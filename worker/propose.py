@@ -30,14 +30,14 @@ def propose(db: Database, job: JobRef, claim: Claim) -> Outcome:
     definition = study.definition
     count = counts.room(definition.budget, study.demand + min(counts.pending, _MOST_SPARE))
     leading = {name: y for name, y in data.fittable().items() if name in definition.sampling_leaders}
-    checked = verdict(study, data)
+    sampler = _sampler(study.id, definition.model_dump_json()) if leading and len(data.z) <= MOST_POINTS else None
+    checked = verdict(study, data, lambda: not sampler or sampler.has_probed(data.z, leading, tunings, data.failed))
 
     queue: Array | None = None
     if not count or checked.converged:
         queue = data.z[:0]
-    elif leading and isinstance(definition.sampling, Criterion) and len(data.z) + count <= MOST_POINTS:
-        sampler = _sampler(study.id, definition.model_dump_json())
-        queue, tunings = sampler.propose(data.z, leading, count, tunings, data.failed)
+    elif sampler and len(data.z) + count <= MOST_POINTS:
+        queue, tunings = sampler.propose(data.z, leading, count, tunings, data.failures(leading), data.failed == 1)
 
     def store(tx: Connection, now: Study) -> None:
         content = None
@@ -52,9 +52,10 @@ def propose(db: Database, job: JobRef, claim: Claim) -> Outcome:
 
 
 @lru_cache(maxsize=3)
-def _sampler(study_id: int, definition_json: str) -> Sampler:
+def _sampler(study_id: int, definition_json: str) -> Sampler | None:
     definition = Definition.model_validate_json(definition_json)
-    assert isinstance(definition.sampling, Criterion)
+    if not isinstance(definition.sampling, Criterion):
+        return None
     return Sampler(definition.space, definition.surrogate, definition.sampling, definition.seed)
 
 

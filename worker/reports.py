@@ -11,10 +11,8 @@ import numpy as np
 from core.analysis.distribution import distribution
 from core.analysis.moments import moments
 from core.analysis.probability import probability
-from core.analysis.quantity import Quantity
 from core.analysis.response import response_curves
 from core.analysis.sobol import CORRELATED, INDEPENDENT, sobol_indices
-from core.surrogate.description import describe
 from core.surrogate.output import OutputModel
 from service.schemas import results
 from service.schemas.definition import Output
@@ -89,8 +87,7 @@ def _sobol_report(fit: Fit) -> results.Report:
 def _distribution_report(fit: Fit) -> results.Report:
     query = results.DistributionQuery(**json.loads(fit.query))
     assert query.output
-    quantity = Quantity(fit.models[query.output], query, fit.noisy)
-    found = distribution(quantity, np.array(query.quantile), fit.study.definition.output(query.output).bounds, fit.seed)
+    found = distribution(fit.quantity(query), np.array(query.quantile), fit.seed)
     return results.DistributionReport(
         **fit.header(),
         output=query.output,
@@ -98,31 +95,35 @@ def _distribution_report(fit: Fit) -> results.Report:
         pdf=found.pdf.tolist(),
         cdf=found.cdf.tolist(),
         quantiles={str(level): as_estimate(found.quantiles, row) for row, level in enumerate(query.quantile)},
+        masses=[
+            results.PointMass(value=value, probability=as_estimate(found.probabilities, row))
+            for row, value in enumerate(found.masses.tolist())
+        ],
     )
 
 
 def _probability_report(fit: Fit) -> results.Report:
     query = results.ProbabilityQuery(**json.loads(fit.query))
     assert query.output
-    quantity = Quantity(fit.models[query.output], query, fit.noisy)
+    quantity = fit.quantity(query)
     value, lower, upper = probability(quantity, query, fit.seed).estimate
-    if fit.failures and query.failed_runs != "ignore":
-        either = probability(quantity, query, fit.seed, fit.failures).estimate
+    if query.failed_runs != "ignore" and (region := fit.data.failing_region(query.output)):
+        either = probability(quantity, query, fit.seed, region).estimate
         value, upper = max(value, either.value) if query.failed_runs == "failure" else value, max(upper, either.upper)
     values = query.pick(fit.data.outputs[query.output])
     return results.ProbabilityReport(
         **fit.header(),
         output=query.output,
         probability=results.Estimate(value=float(value), lower=float(lower), upper=float(upper)),
-        runs_above=int(np.sum(values > query.level)),
-        runs_below=int(np.sum(values <= query.level)),
+        runs_above=int(np.sum(values > query.level if query.below is None else values >= query.level)),
+        runs_below=int(np.sum(values <= query.level if query.below is None else values < query.level)),
     )
 
 
 def _response_report(fit: Fit) -> results.Report:
     query = results.ResponseQuery(**json.loads(fit.query))
     assert query.output
-    curves = response_curves(Quantity(fit.models[query.output], query))
+    curves = response_curves(fit.quantity(query))
     inputs = {
         name: results.Curve(x=x.tolist(), mean=mean.tolist(), std=std.tolist())
         for name, (x, mean, std) in zip(fit.study.definition.input_names, curves, strict=True)
@@ -133,21 +134,20 @@ def _response_report(fit: Fit) -> results.Report:
 def _model_report(fit: Fit) -> results.Report:
     def entry(output: Output, model: OutputModel) -> results.ModelSummary:
         ids, actual = [fit.data.ids[row] for row in model.rows], fit.data.outputs[output.name][model.rows]
-        residuals, scale = model.components.held_out_residuals(model.scaling.standardise(actual)), model.scaling.scale
         with np.errstate(over="ignore"):
+            errors = model.scaling.scale * model.held_out_errors
             if output.size:
-                held_out = results.HeldOut(ids=ids, rms_error=(scale * np.sqrt(np.mean(residuals**2, axis=1))).tolist())
+                held_out = results.HeldOut(ids=ids, rms_error=np.abs(errors).tolist())
             else:
-                predicted = actual - scale * residuals
-                held_out = results.HeldOut(ids=ids, actual=actual[:, 0].tolist(), predicted=predicted[:, 0].tolist())
-        described = describe(model, fit.study.definition.surrogate.kind)
+                predicted = actual[:, 0] - errors
+                held_out = results.HeldOut(ids=ids, actual=actual[:, 0].tolist(), predicted=predicted.tolist())
         return results.ModelSummary(
-            **verdict_on(model, fit.failing_share)._asdict(),
+            **verdict_on(model, fit.failing_share(output.name))._asdict(),
             runs=fit.data.runs_with(output.name),
             noise_std=_noise_std(output, model),
             relative_mse=model.relative_mse,
             held_out=held_out,
-            **described,
+            **model.describe(fit.study.definition.surrogate.kind),
         )
 
     return results.ModelReport(**fit.header(), outputs=fit.by_output(entry))

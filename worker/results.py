@@ -11,7 +11,7 @@ from service.store.database import Database
 from service.store.dataset import Dataset
 from service.store.jobs import Claim, JobRef
 from service.store.studies import Study
-from worker.fit import Fit, fit_failures, fit_models
+from worker.fit import Fit, fit_models
 from worker.outcome import Outcome
 from worker.reports import REPORTS
 
@@ -27,9 +27,9 @@ def compute_result(db: Database, job: JobRef, claim: Claim) -> Outcome:
     if stored and (then := data.head(stored.results)).hash() == stored.hash and _covers(stored.models, claim.query):
         study, data, content = replace(study, version=version), then, None
     else:
-        stored = Snapshot(fit_models(data), fit_failures(data), data.results, data.hash())
+        stored = Snapshot(fit_models(data), data.results, data.hash())
         content = dump_models(stored)
-    report = REPORTS[job.kind](Fit(study, data, stored.models, stored.failures, claim.query, earlier))
+    report = REPORTS[job.kind](Fit(study, data, stored.models, claim.query, earlier))
 
     def store(tx: Connection, _: Study) -> None:
         if content:

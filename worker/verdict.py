@@ -2,11 +2,11 @@
 
 from typing import NamedTuple
 
+from core.analysis.direct import GOOD_RELATIVE_MSE
 from core.surrogate.output import OutputModel
 from service.schemas.results import Trust
-from worker.warnings import POOR_RELATIVE_MSE
+from worker.warnings import POOR_RELATIVE_MSE, percent, untested_inputs
 
-_GOOD_RELATIVE_MSE = 0.01
 _FAILING_SHARE = 0.01
 _FEW_RUNS = 10
 
@@ -17,23 +17,24 @@ class Verdict(NamedTuple):
 
 
 def verdict_on(model: OutputModel, failing_share: float) -> Verdict:
+    if model.untested.is_open:
+        return Verdict("poor", f"Do not trust the model yet: {untested_inputs(model)}.")
     if model.scaling.scale == 0:
         return Verdict("fair", "Use the results with care: every run gave the same value.")
-    misfit = model.relative_mse - model.noise_share
-    error = f"on a new run, its error is {_percent(model.relative_mse**0.5)} of the output's standard deviation"
+    misfit, untested = model.relative_mse - model.noise_share, untested_inputs(model)
+    error = f"on a new run, its squared error is {percent(model.relative_mse)} of the output's variance"
     if misfit > POOR_RELATIVE_MSE:
-        remedy = "add runs, or give input laws that match them" if model.gaps else "add runs"
-        return Verdict("poor", f"Do not trust the model yet: {error}. Rely on the intervals alone, and {remedy}.")
+        return Verdict(
+            "poor", f"Do not trust the model yet: {error}. Rely on the intervals alone: {untested or 'add runs'}."
+        )
+    is_rough = max(misfit, model.accuracy.held_out_bound - 2 * model.noise_share) > GOOD_RELATIVE_MSE
     doubts = {
-        "more runs would sharpen it": misfit > _GOOD_RELATIVE_MSE or len(model.rows) < _FEW_RUNS,
-        "much of that looks like noise, or detail finer than the runs": model.noise_share > _GOOD_RELATIVE_MSE,
-        "part of the input law lies far from any run": model.gaps is not None,
-        f"the solver fails for {_percent(failing_share)} of the inputs": failing_share > _FAILING_SHARE,
+        "more runs would sharpen it": is_rough or len(model.rows) < _FEW_RUNS,
+        "much of that looks like noise, or detail finer than the runs": model.noise_share > GOOD_RELATIVE_MSE,
+        "the output has a pole, so it has no moments": model.has_pole,
+        f"the solver fails for {percent(failing_share)} of the inputs": failing_share > _FAILING_SHARE,
+        untested: bool(untested),
     }
     if held := [doubt for doubt, holds in doubts.items() if holds]:
         return Verdict("fair", f"Use the model with care: {error}, and {', and '.join(held)}.")
     return Verdict("good", f"The model can be trusted: {error}.")
-
-
-def _percent(share: float) -> str:
-    return "under 0.01%" if share < 1e-4 else f"about {share:.0%}" if share >= 0.1 else f"about {100 * share:.2g}%"

@@ -11,8 +11,6 @@ from core.arrays import Array
 from core.surrogate.output import OutputModel
 
 SCRAMBLES = 8
-TUNING_ALLOWANCE = 1.5
-"""Draws take the hyperparameters as known. True errors are up to this much larger."""
 
 
 class Estimates(NamedTuple):
@@ -25,6 +23,10 @@ class Estimates(NamedTuple):
     def map(self, function: Callable[[Array], Array]) -> "Estimates":
         """`function` must not decrease."""
         return Estimates(*map(function, self))
+
+    def opened(self) -> "Estimates":
+        """With no ends."""
+        return Estimates(self.value, np.full_like(self.value, -np.inf), np.full_like(self.value, np.inf))
 
 
 class Reach(NamedTuple):
@@ -49,10 +51,9 @@ def surrogate_reach(
     """`statistic` takes standardised values at `z`, shape (m, positions)."""
     mean = model.values(z, noise)
     count = int(np.clip(2**23 // mean.size, 24, 200))
-    changes = np.array([statistic(mean + error) for error in model.deviations(z, count, rng, noise)]) - statistic(mean)
+    changes = np.array([statistic(sample) for sample in model.samples(z, count, rng, noise)]) - statistic(mean)
     freedom = min(max(len(model.rows) - model.space.dimension - 2, 2), count - 1)
-    reach = TUNING_ALLOWANCE * stdtrit(freedom, 0.975) * changes.std(axis=0)
-    bias = TUNING_ALLOWANCE**2 * changes.mean(axis=0)
+    reach, bias = stdtrit(freedom, 0.975) * changes.std(axis=0), changes.mean(axis=0)
     return Reach(reach + np.maximum(-bias, 0), reach + np.maximum(bias, 0))
 
 

@@ -1,26 +1,99 @@
-"""Where the solver fails, learnt from which runs did."""
+"""Where the solver fails, learnt from which runs did.
+
+A run may also fail for a licence or a full disk. So a region stands only while it explains the failures about as well
+as chance does, and successes at or among the failed points count against it.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
+from scipy.special import betaln, ndtr
 
-from core.analysis.estimates import Estimates, surrogate_reach
+from core.analysis.estimates import Estimates
 from core.analysis.integration import sobol_rule
-from core.arrays import Array
-from core.bsvr.spec import BsvrSpec
+from core.arrays import Array, Indices
+from core.forms.ordinal import Ordinal, fit_ordinal
+from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
-from core.surrogate.output import OutputModel
 
-CLASSIFIER = BsvrSpec(kind="bsvr", kernel="matern52")
-"""Fitted to 1 for a failed run and 0 for a completed one. It takes failures with no pattern for noise."""
-FAILING = 0.5
+_OUTAGE = 5
+"""This many failures in a row may have one cause that is not in the inputs."""
+_MOST_OUTAGES = 4
+_MOST_RUNS = 250
+"""The evidence for a region is taken on this many."""
+_CLEAR_GAIN = 3.0
+"""In log evidence: "strong" on the scale of Kass and Raftery (1995)."""
 
 
-def failing_probability(model: OutputModel, seed: int) -> Estimates:
-    """The input probability of the region where a run is more likely to fail than not. `model` is the classifier's."""
-    rng = generator(seed, Stream.DRAWS)
-    rule = sobol_rule(model.space, 12, rng)
+@dataclass(frozen=True, eq=False)
+class FailingRegion:
+    """Where a run is more likely to fail than not."""
 
-    def mass(standardised: Array) -> Array:
-        return rule.weights @ (model.scaling.restore(standardised) > FAILING)
+    space: InputSpace
+    boundary: Ordinal  # positive inside
+    rows: Indices  # of the failed runs that no success has contradicted
 
-    value, reach = mass(model.components.predict(rule.z)), surrogate_reach(model, rule.z, mass, rng)
-    return reach.around(value, 1 / len(model.rows)).map(lambda ends: np.clip(ends, 0, 1))
+    def chance(self, z: Array) -> Array:
+        """That each point lies in it."""
+        return ndtr(self.boundary.mean(z) / self.boundary.std(z))
+
+    @property
+    def share(self) -> float:
+        """Its probability under the inputs' distribution."""
+        rule = sobol_rule(self.space, 13, np.random.default_rng(0))
+        return float(rule.weights @ (self.boundary.mean(rule.z) > 0))
+
+    def probability(self, seed: int) -> Estimates:
+        rng = generator(seed, Stream.DRAWS)
+        rule, value = sobol_rule(self.space, 12, rng), self.share
+        lower, upper = np.quantile((self.boundary.samples(rule.z, 200, rng) > 0) @ rule.weights, [0.025, 0.975])
+        return Estimates(*np.array([[value], [min(lower, value)], [max(upper, value)]]))
+
+
+def failing_region(space: InputSpace, z: Array, failed: Array) -> FailingRegion | None:
+    """`failed` is 1, 0, or NaN for a run with no result yet. The runs are in their order of arrival."""
+    if not np.nansum(failed):
+        return None
+    known = np.flatnonzero(~np.isnan(failed))
+    found = _boundary(z[known].tobytes(), (failed[known] == 1).tobytes())
+    return found and FailingRegion(space, found[0], known[found[1]])
+
+
+@lru_cache(maxsize=4)
+def _boundary(points: bytes, failures: bytes) -> tuple[Ordinal, Indices] | None:
+    """From bytes, so that the reports and the outputs of one study share a fit."""
+    failed = np.frombuffer(failures, bool)
+    z = np.frombuffer(points).reshape(len(failed), -1)
+    point = np.unique(z, axis=0, return_inverse=True)[1].ravel()
+    suspect = failed & ~np.isin(point, point[~failed])
+    for outage in sorted(_stretches(failed), key=len, reverse=True)[:_MOST_OUTAGES]:
+        if suspect[outage].any() and not _is_region(z, outage[suspect[outage]], np.flatnonzero(~failed), noisy=False):
+            suspect[outage] = False
+    if not suspect.any():
+        return None
+    inside, outside = np.flatnonzero(suspect), np.flatnonzero(~failed)
+    rows = np.r_[inside, outside]
+    if _is_region(z, inside, outside, noisy=False):
+        return fit_ordinal(z[rows], suspect[rows].astype(int), np.zeros(1), noisy=False).model, inside
+    # A region may still stand out among failures that have no pattern.
+    found = fit_ordinal(z[rows], suspect[rows].astype(int), np.zeros(1), noisy=True)
+    likely = inside[found.model.mean(z[inside]) > 0]
+    return (found.model, likely) if len(likely) and _is_region(z, inside, outside, noisy=True) else None
+
+
+def _stretches(failed: Array) -> Iterator[Indices]:
+    edges = np.flatnonzero(np.diff(np.r_[0, failed, 0])).reshape(-1, 2)
+    return (np.arange(start, stop) for start, stop in edges if stop - start >= _OUTAGE)
+
+
+def _is_region(z: Array, failures: Indices, successes: Indices, noisy: bool) -> bool:
+    """A sharp region stands unless chance is clearly the better explanation. A blurred one must clearly beat it."""
+    rng = np.random.default_rng(0)
+    failures = rng.permutation(failures)[: _MOST_RUNS // 2]
+    rows = np.r_[failures, rng.permutation(successes)[: _MOST_RUNS - len(failures)]]
+    classes = (np.arange(len(rows)) < len(failures)).astype(int)
+    by_chance = betaln(len(failures) + 1, len(rows) - len(failures) + 1)
+    gain = fit_ordinal(z[rows], classes, np.zeros(1), noisy).log_evidence - by_chance
+    return bool(gain > (_CLEAR_GAIN if noisy else -_CLEAR_GAIN))

@@ -38,10 +38,14 @@ def normal_sobol(dimension: int, log2_points: int, rng: np.random.Generator) -> 
 
 
 def cell_masses(space: InputSpace, z: Array) -> Array:
-    """The probability of the points that lie nearest to each row of `z`. Of very many rows, some stand for all."""
+    """The probability of the points that lie nearest to each row of `z`. Of very many rows, some stand for all.
+
+    Repeats of a point share its cell.
+    """
     rule, cells = _cell_rule(space), np.random.default_rng(0).permutation(len(z))[:_MOST_CELLS]
     nearest = cells[nearest_rows(rule.z, z[cells])]
-    return np.bincount(nearest, rule.weights, len(z)).astype(float)
+    _, point, repeats = np.unique(z @ np.sqrt(np.arange(2.0, z.shape[1] + 2)), return_inverse=True, return_counts=True)
+    return (np.bincount(point[nearest], rule.weights, len(repeats)) / repeats)[point]
 
 
 @lru_cache(maxsize=4)

@@ -2,15 +2,17 @@
 
 import numpy as np
 
+from core.analysis.direct import bootstrap, distrust, widened
 from core.analysis.estimates import SCRAMBLES, Estimates, affordable_log2, scramble_error, surrogate_reach
 from core.analysis.integration import sobol_rule
 from core.arrays import BLOCK_VALUES, Array
 from core.compiled import compiled
 from core.randomness import Stream, generator
+from core.surrogate import widths
 from core.surrogate.output import OutputModel
 
-_SHRINKAGE = np.array([[0.15], [0.15], [1], [6]])
-"""Of each moment, in standard deviations of the nugget. High moments feel the extremes, which shrink most."""
+_SHRINKAGE_SHAPE = np.array([[1], [1], [6], [24]])
+"""Of each moment. An error shaped like the Hermite polynomial of degree k − 1 moves skewness and kurtosis by k!."""
 _MOST_POSITIONS = 12_000
 """At a time, which bounds the memory."""
 _ROUNDING = 1e-12
@@ -25,7 +27,7 @@ def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
     noisy = noisy and model.is_noisy
     rng = generator(seed, Stream.DRAWS)
     rule = sobol_rule(model.space, 12 if model.size <= 8 else 9, rng)
-    centre = rule.weights @ model.components.predict(rule.z)
+    centre = rule.weights @ model.values(rule.z, None)
     reach = surrogate_reach(
         model, rule.z, lambda values: weighted_moments(values, rule.weights, centre), rng, rule.noise if noisy else None
     )
@@ -38,8 +40,7 @@ def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
     if expansion := model.expansion():
         value[:2] = expansion.coefficients[0], np.linalg.norm(expansion.coefficients[1:], axis=0)
         error[:2] = 0
-    if not model.is_noisy:  # a nugget that only guards against rounding still shrinks the fit a little
-        error += _SHRINKAGE * np.sqrt(model.components.noise_variance(model.z).mean(axis=0))
+    error += widths.SHRINKAGE * _SHRINKAGE_SHAPE * model.form.resolution
     error += _ROUNDING * (value[1] > 0)
 
     def in_units(standardised: Array) -> Array:
@@ -48,7 +49,17 @@ def moments(model: OutputModel, seed: int, noisy: bool = True) -> Estimates:
         with np.errstate(over="ignore"):
             return np.vstack([model.scaling.restore(mean), model.scaling.scale * std, np.where(varies, shape, np.nan)])
 
-    return reach.around(value, error).map(in_units)
+    found = reach.around(value, error)
+    if share := distrust(model):
+        ends = bootstrap(model, lambda y, weights: weighted_moments(y[:, None], weights, centre), rng)
+        found = widened(found, ends, share)
+    found = found.map(in_units)
+    if model.has_pole:
+        return found.opened()
+    if model.untested.is_open:
+        found = found.opened().map(lambda ends: np.maximum(ends, _LEAST))
+    found = found.map(lambda ends: np.vstack([np.clip(ends[:1], *model.bounds), ends[1:]]))
+    return found.map(lambda ends: np.where(np.isnan(found.value), np.nan, ends))
 
 
 def weighted_moments(values: Array, weights: Array, centre: Array) -> Array:

@@ -1,13 +1,19 @@
 """One number taken from an output: a scalar itself, a position of a field, or a field's extreme."""
 
+from collections.abc import Callable
 from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
 
 from core.arrays import Array, in_blocks
+from core.forms.smooth import Smooth
 from core.spec import Name, Spec
 from core.surrogate.output import OutputModel
+from core.surrogate.scaling import Scaling
+
+_ACCURATE = 1e-4
+"""A relative held-out error that no second model is fitted to improve on."""
 
 
 class Selector(Spec):
@@ -49,9 +55,34 @@ class Quantity:
         self.selector = Selector(reduce=selector.reduce)
         self.includes_noise = noisy and model.is_noisy
 
+    @classmethod
+    def best(
+        cls, field: OutputModel, selector: Selector, y: Array, refit: Callable[[Array], OutputModel], noisy: bool = True
+    ) -> Self:
+        """From the field's model, or from one that `refit` makes of the runs' own values of the quantity.
+
+        A field's model blurs a peak that moves and a value that is clipped, while the number itself may be simple.
+        `y` holds every run's field.
+        """
+        whole = cls(field, selector, noisy)
+        if field.size == 1 or not isinstance(field.form, Smooth) or not field.scaling.scale:
+            return whole
+        told = y[field.rows]
+        actual, held_out = (
+            selector.pick(told),
+            selector.pick(field.restore(field.form.held_out(field.scaling.standardise(told)))),
+        )
+        own = Scaling.of(actual)
+        error = field.masses @ (own.standardise(held_out) - own.standardise(actual)) ** 2
+        if own.scale and error < _ACCURATE:
+            return whole
+        scalar = refit(selector.pick(y))
+        is_better = scalar.masses @ scalar.held_out_errors**2 < error or scalar.support.masses
+        return cls(scalar, Selector(), noisy) if is_better else whole
+
     def of(self, standardised: Array) -> Array:
         """In the output's units, from standardised values of shape (m, positions)."""
-        return self.selector.pick(self.model.scaling.restore(standardised))
+        return self.selector.pick(self.model.restore(standardised))
 
     def at(self, z: Array, noise: Array) -> Array:
         """`noise` holds standard normal numbers, shape (m, 1)."""

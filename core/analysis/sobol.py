@@ -33,7 +33,7 @@ def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimate
     sets = d + 2 if model.space.copula is None else 2 * d + 2
     log2_points = int(np.clip(np.log2(min(2**14, _DRAW_VALUES / model.size) / sets), 4, 10))
     z = np.vstack(list(_pick_and_freeze(model.space, log2_points, rng)))
-    noise = noisy * model.components.noise_variance(z[: 2 * 2**log2_points]).mean(axis=0)
+    noise = noisy * model.is_noisy * model.form.noise_variance(z[: 2 * 2**log2_points]).mean(axis=0)
 
     def shares(variances: Array) -> Array:
         return _shares(np.vstack([variances[:-1], variances[-1] + noise]))
@@ -47,7 +47,7 @@ def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimate
         for log2_points in range(max(most - 4, 7 + (most - 7) % 2), most + 1, 2):
             rng = generator(seed, Stream.INTEGRATION)
             designs = (_pick_and_freeze(model.space, log2_points, rng) for _ in range(SCRAMBLES))
-            scrambles = [_variances(map(model.components.predict, design), d) for design in designs]
+            scrambles = [_variances((model.values(points, None) for points in design), d) for design in designs]
             variances, error = np.mean(scrambles, axis=0), scramble_error([shares(found) for found in scrambles])
             if np.all(error[..., -1] <= np.maximum(np.maximum(*reach)[..., -1] / 4, _ENOUGH)):
                 break
@@ -59,8 +59,11 @@ def sobol_indices(model: OutputModel, seed: int, noisy: bool = True) -> Estimate
         total = np.clip(indices[1], 0, 1)
         return np.where(varies, [np.clip(indices[0], 0, total if model.space.copula is None else 1), total], np.nan)
 
-    # The variance that the model leaves unexplained could belong to any one input.
-    return Estimates(value, lower, upper + max(model.relative_mse - model.noise_share, 0)).map(possible)
+    if model.has_pole or model.untested.is_open:  # the variance itself is unknown
+        return Estimates(value, lower, upper).opened().map(possible)
+    # The variance that the model leaves unexplained could belong to any one input, or to the others.
+    unexplained = max(model.relative_mse - model.noise_share, 0)
+    return Estimates(value, lower * (1 - unexplained), upper + unexplained).map(possible)
 
 
 def _pick_and_freeze(space: InputSpace, log2_points: int, rng: np.random.Generator) -> Iterator[Array]:

@@ -64,7 +64,11 @@ class Bsvr:
         return np.full(len(z), self._amplitude)
 
     def noise_variance(self, z: Array) -> Array:
-        return self.amplitude(z) * self.prior.nugget + self.prior.epsilon**2 / 3
+        """The variance of the loss's density: flat within ε, with half a normal distribution on each side."""
+        sigma, epsilon = np.sqrt(self._amplitude * self.prior.nugget), self.prior.epsilon
+        flanks = np.sqrt(2 * np.pi) * sigma
+        second_moment = 2 * epsilon**3 / 3 + flanks * (epsilon**2 + sigma**2) + 4 * epsilon * sigma**2
+        return np.full(len(z), second_moment / (2 * epsilon + flanks))
 
     @property
     def held_out_residuals(self) -> Array:

@@ -9,14 +9,17 @@ import numpy as np
 from core.arrays import Array
 from core.bsvr.descent import Descent, descend
 from core.bsvr.hyperparameters import Hyperparameters
-from core.bsvr.kernel import Profile
+from core.bsvr.kernel import Kernel, Profile
 from core.bsvr.loops import THETA
+from core.bsvr.model import Bsvr
 from core.bsvr.tuning import fresh_starts, revived, with_fine_structure
 from core.ensemble.power import Power
 from core.inputs.space import InputSpace
 
 _CLEAR_GAIN = 4.0
 """In log evidence."""
+_MUCH_NOISE = 0.05
+"""Of the variance."""
 
 
 class Contender(NamedTuple):
@@ -71,6 +74,28 @@ def screen(space: InputSpace, z: Array, y: Array, powers: list[Power], evaluatio
     safe = descend(plain, z, y, evaluations // 4)
     found.append(Contender(powers[0], safe, safe.value))
     return sorted(found, key=lambda contender: contender.value)
+
+
+def with_plain_noise(contenders: list[Contender], z: Array, y: Array) -> list[Contender]:
+    """If a smooth trend with much noise explains the runs about as well as any kernel, only such models are kept.
+
+    A kernel whose length scales are below the runs' spacing mimics noise, and would leave it out of the statistics.
+    """
+    best = contenders[0]
+    latent = best.power.forward(y)
+    held_out = Bsvr.solved(best.hyper, z, latent, best.tuned.evidence.dual).held_out_residuals
+    if np.mean(held_out**2) < _MUCH_NOISE or len(y) < 10 + 10 * z.shape[1]:
+        return contenders
+    d, powers = z.shape[1], {contender.power: None for contender in contenders if contender.power.power != -1}
+    start = Hyperparameters(Kernel.radial("gaussian", 0.1 / d, np.zeros(d)), 0.5, 0.0)
+    plain = [tuned(power, start, z, y, 30) for power in powers]
+
+    def is_noisy(contender: Contender) -> bool:
+        found = contender.tuned.evidence
+        return found.amplitude * found.hyper.nugget > np.mean(held_out**2) / 3 and contender.power.power != -1
+
+    noisy = sorted(filter(is_noisy, contenders + plain), key=lambda contender: contender.value)
+    return noisy if noisy and noisy[0].value < best.value + _CLEAR_GAIN else contenders
 
 
 def _best(contenders: Iterable[Contender]) -> Contender:

@@ -12,7 +12,7 @@ from core.bsvr.inducing import Inducing
 from core.bsvr.model import Bsvr
 from core.bsvr.tuning import best_tube, revived, untuned
 from core.ensemble.power import Power
-from core.ensemble.screening import Contender, screen, tuned
+from core.ensemble.screening import Contender, screen, tuned, with_plain_noise
 from core.ensemble.stack import Member, Stack, stacked
 from core.inputs.space import InputSpace
 from core.pce.model import Pce
@@ -48,6 +48,7 @@ class AutoSurrogate(_Stacking):
             return _constant(runs)
         some = _subset(runs, EXACT_RUNS // 2 if start else EXACT_RUNS) if len(runs.y) > EXACT_RUNS else runs
         contenders = _contenders(some, Power.options(runs.y, runs.origin), 60 if start else 200)
+        contenders = with_plain_noise(contenders, some.z, some.y)
         members = [_kernel_member(contender, some) for contender in contenders[: None if some is runs else 1]]
         if start is None:
             power = contenders[0].power
@@ -74,7 +75,7 @@ class _AutoGuide(_Stacking):
         found, screened = [], start.get("screened", 0) if start else 0
         if start:
             (last,) = start["members"]
-            powers = [p for p in Power.options(runs.y, runs.origin) if p.power == last["power"]["power"]]
+            powers = [p for p in Power.options(runs.y, runs.origin) if p.power == last["power"]["power"]][:1]
             found = [tuned(power, revived(Hyperparameters.load(last["model"])), runs.z, runs.y, 30) for power in powers]
         if not found or len(runs.y) >= _RESCREEN_GROWTH * screened:
             found, screened = found + _contenders(runs, Power.options(runs.y, runs.origin), 40), len(runs.y)

@@ -9,16 +9,13 @@ from scipy.optimize import nnls
 from core.analysis.integration import Rule
 from core.arrays import Array, Plain
 from core.ensemble.power import Power
+from core.surrogate import widths
 from core.surrogate.interface import Expansion, Prior, Surrogate
 from core.surrogate.scaling import Scaling
 
 _RESAMPLES = 24
 _LEAST_WEIGHT = 0.04
 _MOST_MEMBERS = 4
-_DISAGREEMENT = 0.2
-"""The share of the spread between members that counts as error. Most of it cancels in their mean."""
-
-_POWER_WORDS = {1.0: "the output", 0.0: "its log", -1.0: "its reciprocal", 0.5: "its square root"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +96,7 @@ class Stack:
         weights = np.array([member.weight for member in self.members])
         means, gains = np.stack([member.mean_and_gain(z) for member in self.members], axis=1)
         variances = gains * [member.model.variance(z) for member in self.members]
-        return self._typical(variances), np.sqrt(_DISAGREEMENT * weights)[:, None] * (means - weights @ means)
+        return self._typical(variances), np.sqrt(widths.DISAGREEMENT * weights)[:, None] * (means - weights @ means)
 
     def _typical(self, variances: Array) -> Array:
         """The weighted geometric mean over the members, which one wild member cannot swamp."""
@@ -119,8 +116,9 @@ class Stack:
             what = f"BSVR with the {described['kernel']} kernel" if "kernel" in described else "sparse polynomial chaos"
             if centres := described.get("inducing_points"):
                 what += f" on {centres} inducing points among its {len(member.y)} runs"
-            phrases.append(f"{member.weight:.0%} {what}, fitted to {_POWER_WORDS[member.power.power]}")
+            phrases.append(f"{member.weight:.0%} {what}, fitted to {member.power.words}")
         summary = f"The output is modelled as {'; '.join(phrases)}."
+        summary = summary if self.members[0].y.any() else "The output is constant."
         return {"kind": "auto", "summary": summary, "members": members}
 
     def saved(self) -> Plain:

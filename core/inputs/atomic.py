@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 import numpy as np
 from pydantic import Field, FiniteFloat, model_validator
-from scipy.special import ndtr, ndtri
+from scipy.special import gammaincinv, log_ndtr, ndtr, ndtri
 
 from core.arrays import Array, Indices
 from core.inputs.marginal import Marginal
@@ -45,6 +45,10 @@ class _Atomic(Marginal):
     @property
     def support(self) -> tuple[float, float]:
         return float(self._atoms.values[0]), float(self._atoms.values[-1])
+
+    @property
+    def stepped(self) -> bool:
+        return True
 
     def standardise(self, x: Array) -> Array:
         return (x - self._atoms.shift) / self._atoms.scale
@@ -94,6 +98,37 @@ class Empirical(_Atomic):
 
     def _given(self) -> tuple[list[float], list[float] | None]:
         return self.samples, None
+
+    @property
+    def stepped(self) -> bool:
+        """Samples stand for a continuous quantity."""
+        return len(self._atoms.values) <= 2
+
+    def other_tails(self) -> tuple[Marginal, Marginal] | None:
+        if self.stepped:
+            return None
+        light, heavy = (_Tailed(**dict(self), confidence=confidence) for confidence in (0.025, 0.975))
+        return light, heavy
+
+
+class _Tailed(Empirical):
+    """The outermost samples at each end give way to an exponential tail (Breiman, Stone and Kooperberg 1990)."""
+
+    confidence: float
+    """Which confidence limit of its scale the tail takes."""
+
+    def from_score(self, t: Array) -> Array:
+        ascending, z = np.sort(self.samples), super().from_score(t)
+        count = int(np.ceil(np.sqrt(len(ascending))))
+        for sign in (-1, 1):
+            start, *outer = ascending[::sign][-count - 1 :]
+            scale = np.sum(np.abs(outer - start)) / gammaincinv(count, 1 - self.confidence)
+            depth = np.log(count / len(ascending)) - log_ndtr(-sign * t)
+            x = start + sign * scale * depth
+            if sign * ascending[::sign][-1] <= 0:  # samples of one sign are taken to keep it
+                x = sign * np.minimum(sign * x, sign * ascending[::sign][-1] / 2)
+            z = np.where(depth > 0, self.standardise(x), z)
+        return z
 
 
 class Constant(_Atomic):

@@ -63,6 +63,11 @@ class Marginal(Spec):
         return not np.isfinite(self.support).all()
 
     @property
+    def stepped(self) -> bool:
+        """Whether nothing lies between its values."""
+        return False
+
+    @property
     def log_scale(self) -> float:
         """The a for which the input is linear in exp(a·z), or 0 if it is linear in z."""
         return 0.0
@@ -74,6 +79,10 @@ class Marginal(Spec):
             return 0.0
         (zero,), (low, high) = self.standardise(np.zeros(1)), self.from_score(np.array([-4.25, 4.25]))
         return 0.0 if low - 1e-3 <= zero <= high + 1e-3 or abs(zero) > 1e6 else float(-1 / zero)
+
+    def other_tails(self) -> tuple["Marginal", "Marginal"] | None:
+        """The lightest and the heaviest tails that are plausible, if they are in doubt. Both keep the same z."""
+        return None
 
     def refusals(self, x: Array) -> dict[float, str]:
         """Those of the values that no run can have, with the reason."""

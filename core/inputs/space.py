@@ -40,6 +40,19 @@ class InputSpace:
         """The same, from independent standard normal numbers."""
         return self.from_correlated(self.correlate(independent))
 
+    def to_scores(self, z: Array) -> Array:
+        """The inverse of `from_scores`."""
+        scores = np.column_stack([m.to_score(c) for m, c in zip(self.marginals, z.T, strict=True)])
+        return scores if self.copula is None else solve_triangular(self._root, scores.T, lower=True).T
+
+    def other_tails(self) -> list["InputSpace"]:
+        """With the lightest and with the heaviest tails that the inputs' samples allow, if any input has samples."""
+        options = [marginal.other_tails() for marginal in self.marginals]
+        if not any(options):
+            return []
+        pairs = [option or (marginal, marginal) for option, marginal in zip(options, self.marginals, strict=True)]
+        return [InputSpace(marginals, self.copula) for marginals in zip(*pairs, strict=True)]
+
     def correlate(self, independent: Array) -> Array:
         return independent if self.copula is None else independent @ self._root.T
 

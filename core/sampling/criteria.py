@@ -13,12 +13,20 @@ from core.analysis.quantity import Threshold
 from core.arrays import Array, Indices, Mask
 from core.inputs.space import InputSpace
 from core.sampling.pool import Pool, boundary_pool, law_pool, wide_pool
+from core.sampling.probes import next_probe
 from core.spec import Name, Spec
 from core.surrogate.interface import Surrogate
 from core.surrogate.scaling import Scaling
 
 _DOUBT = 2.0
 """A factor on the model's spread, so that a failure mode far from every run still draws one."""
+_SETTLED = 0.3
+"""The probability that may be on the wrong side, as a share of the event's."""
+_PROBE_EVERY = 4
+_FAR_PAST = 10
+"""Times the usual margin."""
+_FIRST_RUNS = 9
+"""They set the usual margin, so that later runs change no earlier value."""
 _TAIL_WEIGHT = 0.4
 _EXPLORATION = 0.05
 """Beside a mean surprise of 1: what a place is worth where the model has so far been right."""
@@ -65,6 +73,13 @@ class Criterion(SamplingSpec):
     def series(self, outputs: Mapping[str, Array]) -> Mapping[str, Array]:
         """What guides the sampling, from the leading outputs."""
         return outputs
+
+    def probe(self, space: InputSpace, taken: Array, outlook: Outlook) -> Array | None:
+        """A point, shape (1, d), to run before any candidate."""
+        return None
+
+    def has_probed(self, space: InputSpace, taken: Array, outlook: Outlook) -> bool:
+        return True
 
     @abstractmethod
     def score(self, outlook: Outlook) -> Array:
@@ -145,7 +160,14 @@ class Reliability(Criterion, Threshold):
         return wide_pool(space, seed)
 
     def series(self, outputs: Mapping[str, Array]) -> Mapping[str, Array]:
-        return {name: self.pick(y.reshape(len(y), -1)) for name, y in outputs.items()}
+        return {name: self._tamed(self.pick(y.reshape(len(y), -1))) for name, y in outputs.items()}
+
+    def _tamed(self, values: Array) -> Array:
+        """Of a run far past the threshold, only the side matters. Its size would swamp the margins that decide."""
+        margins = self.margin(values)
+        usual = np.median(np.abs(margins[~np.isnan(margins)][:_FIRST_RUNS]))
+        tame = self.level + (usual if self.below is None else -usual)
+        return np.where(margins / _FAR_PAST < -usual, tame, values) if 0 < usual < np.inf else values
 
     def focus(
         self, pool: Pool, space: InputSpace, model: Surrogate, scaling: Scaling, rng: np.random.Generator
@@ -160,10 +182,28 @@ class Reliability(Criterion, Threshold):
 
     def score(self, outlook: Outlook) -> Array:
         """Each candidate weighs by its chance of being on the wrong side, Φ(−U), over its variance."""
+        variance, doubt = self._log_doubt(outlook)
+        return outlook.reduction(outlook.mass * np.exp(doubt - doubt.max()) / variance)
+
+    def probe(self, space: InputSpace, taken: Array, outlook: Outlook) -> Array | None:
+        """Once the modes that are known are nearly settled, and now and then before that."""
+        probability = self._probability(outlook)
+        is_settled = outlook.mass @ np.exp(self._log_doubt(outlook)[1]) < _SETTLED * min(probability, 1 - probability)
+        if not 0 < probability < 1 or not (is_settled or len(taken) % _PROBE_EVERY == 0):
+            return None
+        return next_probe(space, taken, probability, self.initial_size(space.dimension))
+
+    def has_probed(self, space: InputSpace, taken: Array, outlook: Outlook) -> bool:
+        return next_probe(space, taken, self._probability(outlook), self.initial_size(space.dimension)) is None
+
+    def _probability(self, outlook: Outlook) -> float:
+        return float(np.average(self.margin(outlook.scaling.restore(outlook.mean())) < 0, weights=outlook.mass))
+
+    def _log_doubt(self, outlook: Outlook) -> tuple[Array, Array]:
+        """Each candidate's variance, and the log of its chance of being on the wrong side."""
         variance = np.maximum(outlook.variance, 1e-16 * outlook.variance.max() + 1e-100)
         distance = np.abs(self.margin(outlook.scaling.restore(outlook.mean()))) / (outlook.scaling.scale or 1)
-        doubt = log_ndtr(-np.minimum(distance, 1e20) / (_DOUBT * np.sqrt(variance)))
-        return outlook.reduction(outlook.mass * np.exp(doubt - doubt.max()) / variance)
+        return variance, log_ndtr(-np.minimum(distance, 1e20) / (_DOUBT * np.sqrt(variance)))
 
 
 class SpaceFilling(SamplingSpec):

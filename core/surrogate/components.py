@@ -38,6 +38,11 @@ class Components:
     def pointwise(self) -> bool:
         return sparse.issparse(self.loadings)
 
+    @property
+    def spread(self) -> Array:
+        """The runs' standard deviation at each position."""
+        return np.sqrt(np.ones(len(self.surrogates)) @ self.loadings**2 + self.cut_variance)
+
     def predict(self, z: Array) -> Array:
         """Shape (m, positions), as for the variance."""
         return self._stack([surrogate.predict(z) for surrogate in self.surrogates], len(z)) @ self.loadings

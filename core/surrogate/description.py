@@ -1,17 +1,16 @@
-"""What users are told about an output's model."""
+"""What users are told about the surrogates of an output's components."""
 
 import numpy as np
 from scipy import sparse
 
 from core.arrays import Plain
-from core.surrogate.output import OutputModel
+from core.surrogate.components import Components
 from core.surrogate.scaling import Scaling
 
 
-def describe(model: OutputModel, kind: str) -> Plain:
-    parts, scaling = model.components, model.scaling
-    if model.size == 1:
-        return parts.surrogates[0].describe(Scaling(scaling.shift[0], scaling.scale))
+def describe(parts: Components, scaling: Scaling, kind: str) -> Plain:
+    if len(parts.cut_variance) == 1:
+        return parts.surrogates[0].describe(Scaling(scaling.shift[0], scaling.scale * parts.loadings[0, 0]))
     if isinstance(loadings := parts.loadings, sparse.csr_array):
         positions = [
             {"index": int(index), **surrogate.describe(Scaling(scaling.shift[index], scaling.scale * scale))}

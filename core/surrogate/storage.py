@@ -4,12 +4,11 @@ from typing import NamedTuple
 
 import orjson
 
-from core.analysis.failures import CLASSIFIER
 from core.inputs.space import InputSpace
 from core.surrogate.interface import SurrogateSpec
 from core.surrogate.output import OutputModel
 
-FORMAT = 1
+FORMAT = 2
 
 Models = dict[str, OutputModel]
 """By output. One with too few runs is left out."""
@@ -17,7 +16,6 @@ Models = dict[str, OutputModel]
 
 class Snapshot(NamedTuple):
     models: Models
-    failures: OutputModel | None  # the chance that a run fails, if any has
     results: int  # they were fitted to this many first results
     hash: str  # of those
 
@@ -25,7 +23,6 @@ class Snapshot(NamedTuple):
 def dump_models(snapshot: Snapshot) -> bytes:
     outputs = {name: model.saved() for name, model in snapshot.models.items()}
     content = {"format": FORMAT, "outputs": outputs, "results": snapshot.results, "hash": snapshot.hash}
-    content["failures"] = snapshot.failures and snapshot.failures.saved()
     return orjson.dumps(content, default=lambda array: array.tolist(), option=orjson.OPT_SERIALIZE_NUMPY)
 
 
@@ -36,7 +33,6 @@ def load_models(content: bytes, spec: SurrogateSpec, space: InputSpace) -> Snaps
         if saved["format"] != FORMAT:
             return None
         models = {name: OutputModel.load(spec, space, model) for name, model in saved["outputs"].items()}
-        failures = saved["failures"] and OutputModel.load(CLASSIFIER, space, saved["failures"])
-        return Snapshot(models, failures, saved["results"], saved["hash"])
+        return Snapshot(models, saved["results"], saved["hash"])
     except (ValueError, LookupError, TypeError):
         return None

@@ -3,7 +3,7 @@
 from collections import Counter
 from functools import cached_property
 from itertools import accumulate
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, Field, FiniteFloat, model_validator
@@ -36,6 +36,8 @@ class Output(Spec):
     """A value below this is stored, but counts as missing."""
     upper: FiniteFloat | None = None
     """A value above this is stored, but counts as missing."""
+    sentinels: Literal["auto"] | Annotated[list[FiniteFloat], Field(max_length=limits.SENTINELS)] = "auto"
+    """The values that mean "no result". By default, `auto`: codes such as -999, if far outside the other values."""
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
@@ -195,7 +197,7 @@ class Changes(Spec):
     correlations: Correlations | None = None
     """All of them, in place of the present ones."""
     outputs: Outputs | None = None
-    """Outputs to add."""
+    """Outputs to add, or new bounds or sentinels for those that exist."""
     budget: Budget | None = None
     """null removes the cap."""
     lease_seconds: Lease | None = None

@@ -33,7 +33,10 @@ class NotReady(Reply):
 
 
 class Estimate(Reply):
-    """A value with a 95% interval that covers surrogate and integration error. Each is a list for a field."""
+    """A value with a 95% interval that covers surrogate and integration error. Each is a list for a field.
+
+    An end is null where it is open: the runs set no limit, or the moment does not exist.
+    """
 
     value: Figure
     lower: Figure
@@ -56,7 +59,7 @@ class Report(Reply):
     failing_region: Estimate | None
     """If runs have failed: the input probability of the region where they do. Statistics extrapolate into it."""
     far_share: float
-    """The input probability far from any run, if the study did not choose its runs. Intervals allow for it."""
+    """The input probability where the runs have not tested the model, as between a grid's levels."""
     provenance: Provenance
 
 
@@ -105,6 +108,7 @@ class ProbabilityReport(Report):
     probability: Estimate
     runs_above: int
     runs_below: int
+    """A run at the threshold itself counts on the side that is not the event's."""
 
 
 class DistributionQuery(Selector, StatisticQuery):
@@ -121,13 +125,21 @@ class DistributionQuery(Selector, StatisticQuery):
         return [level for part in given for level in str(part).split(",")]
 
 
+class PointMass(Reply):
+    value: float
+    probability: Estimate
+
+
 class DistributionReport(Report):
     output: str
     grid: list[float | None]
     """Ascending, within the output's range. The steps widen in long tails."""
     pdf: list[float | None]
+    """Without the point masses."""
     cdf: list[float]
     quantiles: dict[str, Estimate]
+    masses: list[PointMass]
+    """The values that hold probability of their own, such as a clipped output's limit, or 0 and 1."""
 
 
 class ResponseQuery(Selector, ResultQuery):

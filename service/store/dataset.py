@@ -1,16 +1,20 @@
 """A study's runs as the arrays that models take."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import compress
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sqlalchemy import Connection
 
-from core.arrays import Array
+from core.analysis.failures import FailingRegion, failing_region
+from core.analysis.quantity import Quantity, Selector
+from core.arrays import Array, Mask
 from core.inputs.space import is_usable
 from core.surrogate.output import OutputModel
+from core.surrogate.sentinels import sentinel_runs
 from service.schemas.definition import Definition
 from service.store import runs
 from service.store.studies import Study
@@ -26,7 +30,7 @@ class Dataset:
     outputs: dict[str, Array]  # (n, positions) each; a row is NaN where the output is missing
     failed: Array  # (n,) 1, 0, or NaN while pending
     unusable_ids: list[str]
-    chosen: bool  # the study has handed out its own initial design
+    coded: dict[str, Mask]  # (n,) each: where the output is missing because it holds a sentinel
 
     @classmethod
     def load(cls, tx: Connection, study: Study) -> Self:
@@ -35,15 +39,23 @@ class Dataset:
         z = definition.space.standardise(x)
         usable = is_usable(z)
         y = y[usable]
-        outputs = {
-            name: np.where(present[:, None], y[:, part], np.nan)
-            for (name, part), present in zip(definition.columns.items(), definition.has_value(y).T, strict=True)
-        }
+        outputs, coded, present = {}, {}, definition.has_value(y)
+        for output, has_value in zip(definition.outputs, present.T, strict=True):
+            told = y[:, definition.columns[output.name]]
+            coded[output.name] = sentinel_runs(told, output.sentinels)
+            outputs[output.name] = np.where((has_value & ~coded[output.name])[:, None], told, np.nan)
         failed = np.array([{"failed": 1, "completed": 0}.get(status, np.nan) for status in statuses])[usable]
-        kept, unusable = list(compress(ids, usable)), list(compress(ids, ~usable))
+        failed[present.any(axis=1)] = 0  # its values may have been outside bounds that have since changed
         return cls(
-            definition, kept, z[usable], outputs, failed, unusable, study.design_position >= definition.design_size
+            definition, list(compress(ids, usable)), z[usable], outputs, failed, list(compress(ids, ~usable)), coded
         )
+
+    def failures(self, outputs: Iterable[str]) -> Array:
+        """`failed`, with the runs where any of the outputs holds a sentinel."""
+        return np.where(np.any([self.coded[name] for name in outputs], axis=0), 1, self.failed)
+
+    def failing_region(self, *outputs: str) -> FailingRegion | None:
+        return failing_region(self.definition.space, self.z, self.failures(outputs))
 
     def runs_with(self, output: str) -> int:
         return int(np.count_nonzero(~np.isnan(self.outputs[output][:, 0])))
@@ -52,9 +64,15 @@ class Dataset:
         """The outputs with enough runs for a model."""
         return {name: y for name, y in self.outputs.items() if self.runs_with(name) >= self.definition.fewest_runs}
 
-    def fit(self, output: str) -> OutputModel:
-        spec, space, seed = self.definition.surrogate, self.definition.space, self.definition.seed
-        return OutputModel.fit(spec, space, self.z, self.outputs[output], seed, self.chosen)
+    def fit(self, output: str, values: Array | None = None) -> OutputModel:
+        """A model of the output, or of other `values` that keep its bounds."""
+        definition, y = self.definition, self.outputs[output] if values is None else values
+        bounds, region = definition.output(output).bounds, self.failing_region(output)
+        failed_at = self.z[region.rows] if region else None
+        return OutputModel.fit(definition.surrogate, definition.space, self.z, y, definition.seed, bounds, failed_at)
+
+    def quantity(self, output: str, model: OutputModel, selector: Selector, noisy: bool = True) -> Quantity:
+        return Quantity.best(model, selector, self.outputs[output], lambda values: self.fit(output, values), noisy)
 
     def completed(self) -> Array:
         """Inputs and outputs side by side, for the runs that have any output."""
@@ -72,8 +90,13 @@ class Dataset:
 
     def head(self, stop: int) -> "Dataset":
         outputs = {name: y[:stop] for name, y in self.outputs.items()}
-        return replace(self, ids=self.ids[:stop], z=self.z[:stop], outputs=outputs, failed=self.failed[:stop])
+        coded = {name: rows[:stop] for name, rows in self.coded.items()}
+        return replace(
+            self, ids=self.ids[:stop], z=self.z[:stop], outputs=outputs, failed=self.failed[:stop], coded=coded
+        )
 
     def hash(self) -> str:
-        described = self.definition.model_dump_json(exclude={"name", "budget", "lease_seconds"}, exclude_none=True)
+        # Sentinels act only through the values that they leave.
+        left_out: Any = {"name": True, "budget": True, "lease_seconds": True, "outputs": {"__all__": {"sentinels"}}}
+        described = self.definition.model_dump_json(exclude=left_out, exclude_none=True)
         return hashlib.sha256(described.encode() + self.completed().tobytes()).hexdigest()

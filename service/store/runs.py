@@ -61,6 +61,7 @@ _COUNTS = union_all(
     )
 )
 _HAS_POINT = select(runs.c.number).where(_OF_STUDY, runs.c.point_key == bindparam("key")).limit(1)
+_HAS_LIVE_POINT = _HAS_POINT.where(runs.c.status != "failed")
 _SINCE = select(runs.c.inputs).where(_OF_STUDY, runs.c.number > bindparam("after"))
 _TAKEN = (
     select(runs.c.id, runs.c.inputs, runs.c.outputs, runs.c.status)
@@ -118,8 +119,10 @@ def counts(tx: Connection, study: Study) -> Counts:
     )
 
 
-def has_point(tx: Connection, study: Study, point: Array) -> bool:
-    return tx.execute(_HAS_POINT, {"study": study.id, "key": _point_key(point)}).first() is not None
+def has_point(tx: Connection, study: Study, point: Array, failed: bool = True) -> bool:
+    """Whether a run is at the point. One that has `failed` may be left out, so that it can be tried again."""
+    query = _HAS_POINT if failed else _HAS_LIVE_POINT
+    return tx.execute(query, {"study": study.id, "key": _point_key(point)}).first() is not None
 
 
 def points_after(tx: Connection, study: Study, number: int) -> Array:

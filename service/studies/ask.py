@@ -81,7 +81,7 @@ def _issue(
     changes: dict[str, int | bytes] = {}
     points = [run.inputs for run in expired]
     if queue is not None:
-        points += [point for point in queue[:needed] if not runs.has_point(tx, study, point)]
+        points += [point for point in queue[:needed] if not runs.has_point(tx, study, point, failed=False)]
         changes |= {"queue": pack(queue[needed:]), "demand": needed}
     filling, changes["design_position"] = _space_filling(tx, study, len(expired) + needed - len(points))
 

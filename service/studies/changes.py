@@ -12,12 +12,14 @@ def changed(definition: Definition, changes: Changes) -> Definition:
     faults = unknown_names("inputs", "input", laws, definition.input_names)
     if len(laws) < len(changes.inputs or []):
         faults.append(Fault("inputs", "an input is listed twice; give each once"))
-    added = [output for output in changes.outputs or [] if output not in definition.outputs]
-    faults += [
-        Fault("outputs", f"{output.name!r} exists with another size or bounds; add an output with a new name")
-        for output in added
-        if output.name in definition.output_names
-    ]
+    outputs = {output.name: output for output in definition.outputs}
+    for given in changes.outputs or []:
+        known = outputs.get(given.name, given)
+        if "size" in given.model_fields_set and given.size != known.size:
+            faults.append(Fault("outputs", f"{given.name!r} exists with another size; add an output with a new name"))
+        outputs[given.name] = known.model_copy(update=given.model_dump(exclude_unset=True))
+    if len({output.name for output in changes.outputs or []}) < len(changes.outputs or []):
+        faults.append(Fault("outputs", "an output is listed twice; give each once"))
     if faults:
         raise Invalid.listing("invalid_request", faults)
 
@@ -28,7 +30,7 @@ def changed(definition: Definition, changes: Changes) -> Definition:
         if value is not None or name in changes.model_fields_set & {"budget", "stop"}
     }
     fields["inputs"] = [laws.get(marginal.name, marginal) for marginal in definition.inputs]
-    fields["outputs"] = definition.outputs + added
+    fields["outputs"] = [output.model_dump() for output in outputs.values()]
     try:
         return Definition(**fields)
     except ValidationError as error:

@@ -7,6 +7,7 @@ import numpy as np
 
 from core.arrays import Array
 from core.inputs.dependence import dependent_columns
+from core.surrogate.sentinels import sentinel_runs
 from service import limits
 from service.errors import Fault, Invalid
 from service.schemas.tables import ColumnSummary, DependentColumn, Draft, DraftQuery
@@ -45,6 +46,7 @@ def draft(content: bytes, query: DraftQuery) -> Draft:
 
 
 def _summary(y: Array) -> ColumnSummary:
+    y = np.where(sentinel_runs(y, "auto")[:, None], np.nan, y)
     y = y if y.shape[1] > 1 else y[:, 0]
     with warnings.catch_warnings(action="ignore"):  # a column may have no value
         return ColumnSummary(mean=np.nanmean(y, axis=0).tolist(), std=np.nanstd(y, axis=0, ddof=1).tolist())

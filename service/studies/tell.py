@@ -7,6 +7,7 @@ import numpy as np
 import orjson
 
 from core.spec import brief
+from core.surrogate.sentinels import sentinel_runs
 from service.errors import Conflict, Fault, Invalid, NotFound
 from service.schemas.definition import Definition
 from service.schemas.runs import Result, TellReply, TellRequest, ToldRun
@@ -82,7 +83,11 @@ def _refused_points(results: list[Result], definition: Definition) -> list[Fault
 
 def _reply(definition: Definition, told: list[tuple[Run, bool]]) -> TellReply:
     unusable = definition.space.unusable_reasons(np.array([run.inputs for run, _ in told]))
-    missing = ~definition.has_value(np.array([run.outputs for run, _ in told]))
+    values = np.array([run.outputs for run, _ in told])
+    missing = ~definition.has_value(values)
+    for column, output in enumerate(definition.outputs):
+        if output.sentinels != "auto":  # which depends on the other runs, so the results report it
+            missing[:, column] |= sentinel_runs(values[:, definition.columns[output.name]], output.sentinels)
     return TellReply(
         runs=[
             ToldRun(

@@ -14,7 +14,6 @@ from core.bsvr.spec import BsvrSpec
 from core.ensemble.power import Power
 from core.ensemble.spec import AutoSurrogate
 from core.ensemble.stack import Member, stacked
-from core.surrogate.description import describe
 from core.surrogate.output import OutputModel
 from core.surrogate.storage import Snapshot, dump_models, load_models
 from tests.support import latin_hypercube, normal, space_of, uniform
@@ -109,7 +108,7 @@ def test_a_stored_stack_predicts_the_same_and_stays_finite_far_away():
     inputs = [uniform("a", 1, 2), uniform("b", 1, 2)]
     model, _ = fit(AUTO, inputs, lambda a, b: 1 / (np.abs(a - 1.4) + b**2), 40)
     z = np.random.default_rng(0).standard_normal((50, 2)) * np.logspace(0, 5.5, 50)[:, None]
-    loaded = load_models(dump_models(Snapshot({"y": model}, None, 0, "")), AUTO, model.space).models["y"]
+    loaded = load_models(dump_models(Snapshot({"y": model}, 0, "")), AUTO, model.space).models["y"]
     np.testing.assert_array_equal(loaded.mean(z), model.mean(z))
     assert np.isfinite([model.mean(z), model.std(z)]).all()
 
@@ -140,9 +139,9 @@ def test_past_the_exact_limit_every_run_still_counts(many_noisy_runs, monkeypatc
     monkeypatch.setattr("core.ensemble.spec.EXACT_RUNS", 100)
     (z, y), space = many_noisy_runs, space_of([uniform("a", -(3**0.5), 3**0.5), uniform("b", -(3**0.5), 3**0.5)])
     whole, part = (OutputModel.fit(AUTO, space, z[:count], y[:count], 0) for count in (600, 100))
-    stored = load_models(dump_models(Snapshot({"y": whole}, None, 0, "")), AUTO, space).models["y"]
+    stored = load_models(dump_models(Snapshot({"y": whole}, 0, "")), AUTO, space).models["y"]
     errors = [np.mean((model.mean(z)[:, 0] - np.sin(2 * z[:, 0]) - z[:, 1] ** 2 / 2) ** 2) for model in (stored, part)]
     assert errors[0] < errors[1] / 3
     assert whole.noise_std() == pytest.approx([0.1], rel=0.15)
-    assert "inducing points among its 600 runs" in describe(stored, "auto")["summary"]
+    assert "inducing points among its 600 runs" in stored.describe("auto")["summary"]
     np.testing.assert_allclose(stored.std(z), whole.std(z), rtol=1e-6)

@@ -63,11 +63,11 @@ def test_intervals_of_rough_models_cover_the_truth_and_are_not_idle():
 def test_a_stored_model_predicts_the_same():
     problem = PROBLEMS["P3"]
     model, space = fitted(problem.inputs, problem.function, 30), space_of(problem.inputs)
-    stored = dump_models(Snapshot({"y": model}, None, 0, ""))
+    stored = dump_models(Snapshot({"y": model}, 0, ""))
     loaded, z = load_models(stored, BSVR, space).models["y"], np.random.default_rng(0).normal(size=(50, 2))
     np.testing.assert_array_equal(loaded.mean(z), model.mean(z))
     np.testing.assert_allclose(loaded.std(z), model.std(z), rtol=1e-3)
-    assert load_models(stored.replace(b'"format":1', b'"format":0'), BSVR, space) is None
+    assert load_models(stored.replace(b'"format":2', b'"format":1'), BSVR, space) is None
     assert load_models(stored[:-9], BSVR, space) is None
 
 

@@ -138,7 +138,7 @@ def test_every_variant_fits_ishigami_with_200_runs(solver, entropy):
     x, new = latin_hypercube(ISHIGAMI_INPUTS, 200), latin_hypercube(ISHIGAMI_INPUTS, 5000, seed=1)
     model = OutputModel.fit(spec, space, space.standardise(x), ishigami(*x.T), seed=0)
     assert np.mean((model.mean(space.standardise(new))[:, 0] - ishigami(*new.T)) ** 2) < 1e-5 * ishigami(*new.T).var()
-    variant = model.components.surrogates[0].recipe["variant"]
+    variant = model.form.components.surrogates[0].recipe["variant"]
     assert (variant["solver"], variant["entropy"]) == (solver, entropy)
 
 

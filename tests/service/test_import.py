@@ -64,7 +64,7 @@ def test_asked_runs_come_back_filled_in_by_a_spreadsheet_that_rounds_them(api):
     assert study.counts()["completed"] == 3
 
 
-def test_intervals_widen_where_the_law_leaves_columns_that_move_together(server):
+def test_intervals_open_where_the_law_leaves_columns_that_move_together(server):
     api, rng = Api(server.url), np.random.default_rng(0)
     x1, x2 = rng.random((2, 40))
     tied, free = api.create(), api.create()
@@ -72,7 +72,7 @@ def test_intervals_widen_where_the_law_leaves_columns_that_move_together(server)
     free.tell_table(np.column_stack([x1, x2]), y=x1**2)
     doubtful, sure = tied.get("/moments", wait=120), free.get("/moments", wait=120)
     assert doubtful["far_share"] == pytest.approx((1 - 0.35 / 12**0.5 * 2**0.5) ** 2, abs=0.05)
-    assert doubtful["outputs"]["y"]["mean"]["lower"] < 1 / 4 < 1 / 3 < doubtful["outputs"]["y"]["mean"]["upper"]
+    assert doubtful["outputs"]["y"]["mean"]["lower"] is doubtful["outputs"]["y"]["mean"]["upper"] is None
     assert (sure["far_share"], sure["warnings"]) == (0, [])
 
 

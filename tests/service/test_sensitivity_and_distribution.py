@@ -78,7 +78,8 @@ def test_declared_bounds_hold_the_density_and_a_far_quantile_has_an_open_interva
     study.tell_design(30, lambda x: np.maximum(x, 0))
     report = study.get("/distribution", quantile=1 - 1e-30 - 1e-16)
     assert report["grid"][0] == 0
-    assert np.trapezoid(report["pdf"], report["grid"]) == pytest.approx(1, abs=0.01)
+    assert np.trapezoid(report["pdf"], report["grid"]) == pytest.approx(0.5, abs=0.01)
+    assert report["masses"][0]["probability"]["value"] == pytest.approx(0.5, abs=0.01)
     (far,) = report["quantiles"].values()
     assert far["upper"] is None or far["upper"] > 8.2
 

@@ -15,6 +15,7 @@ class Stream(IntEnum):
     DRAWS = 4
     SUBSET = 5
     PROJECTIONS = 6
+    UNTESTED = 7
 
 
 def generator(seed: int, stream: Stream, index: int = 0) -> np.random.Generator:

@@ -133,7 +133,9 @@ class _Rivals:
             error = self.typical_error(held_out)
             # The plain model may itself be of the reciprocal, held back from the pole.
             ties = ratio.linear is None and error < min(_EXACT * usual, _CLEARLY * self.typical_error(plain) + 1e-16)
-            if ties or _CLEARLY**2 * error < min(self.typical_error(plain), usual / _CLEARLY):
+            wins = _CLEARLY**2 * error < min(self.typical_error(plain), usual / _CLEARLY)
+            # A denominator can also hide a few runs that do not fit, by vanishing at them.
+            if ties or (wins and _CLEARLY * self.error(held_out) < self.error(plain)):
                 return Fitted(ratio, self.plain.support, held_out)
         return None
 

@@ -36,23 +36,23 @@ class Ratio:
     @classmethod
     def options(
         cls, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, origin: float | None
-    ) -> Iterator[tuple[Self, Array]]:
+    ) -> Iterator[tuple["Ratio", Array]]:
         """Those that screen as smoother than any power of the output, and reach their pole. With held-out values."""
         some = np.random.default_rng(0).permutation(len(y))[:_SCREENING_RUNS]
         runs, values, X = z[some], y[some], _with_constant(z[some])
         powers = (power for power in Power.options(values, origin) if power.power != -1)
         to_beat = min(Quick.fit(runs, power.forward(values)).cost + power.log_jacobian(values) for power in powers)
 
-        def fitted(target: Array, linear: Array | None) -> tuple[Self, Array]:
-            ratio: Self = cls(Smooth.fit_scalar(spec, space, z, target, None), linear, origin or 0.0)
+        def fitted(target: Array, linear: Array | None) -> tuple["Ratio", Array]:
+            ratio = cls(Smooth.fit_scalar(spec, space, z, target, None), linear, origin or 0.0)
             return ratio, ratio._joined(z, ratio.smooth.held_out(target[:, None]))
 
         if origin is not None and np.all(np.abs(y - origin) > 1e-9):
             reciprocal = 1 / (values - origin)
             if Quick.fit(runs, reciprocal).cost - 2 * np.log(np.abs(reciprocal)).sum() < to_beat:
-                ratio, held_out = fitted(1 / (y - origin), None)
-                if ratio._reaches_zero(space):
-                    yield ratio, held_out
+                found = fitted(1 / (y - origin), None)
+                if found[0]._reaches_zero(space):
+                    yield found
         if len(some) >= 2 * X.shape[1] + 2:
             linear = _denominator(runs, values)
             if Quick.fit(runs, values * (X @ linear)).cost - np.log(np.abs(X @ linear) + 1e-200).sum() < to_beat and (

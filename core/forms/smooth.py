@@ -10,7 +10,7 @@ import numpy as np
 from core.arrays import Array, Indices, Plain
 from core.inputs.space import InputSpace
 from core.surrogate import widths
-from core.surrogate.calibration import Calibration, calibrate, with_noise
+from core.surrogate.calibration import Calibration, calibrate, outside_growth, with_noise
 from core.surrogate.components import Components, fit_components
 from core.surrogate.description import describe
 from core.surrogate.interface import Expansion, SurrogateSpec
@@ -56,11 +56,10 @@ class Smooth:
             return cls(parts, z, box, Calibration(), level=float(level))
         residuals = parts.held_out_residuals(y - level)
         smooth = cls(parts, z, box, calibrate(parts, space, z, residuals), level=float(level))
-        if y.shape[1] > 1 or len(y) < FEWEST_RUNS or (noise := parts.noise_variance(z)).mean() < _PLAIN_NOISE * y.var():
+        if y.shape[1] > 1 or len(y) < FEWEST_RUNS or parts.noise_variance(z).mean() < _PLAIN_NOISE * y.var():
             return smooth
         some = np.random.default_rng(0).permutation(len(y))[:5000]
-        leverage = np.minimum(parts.variance(z[some]) / (noise[some] + 1e-200), 0.9)[:, 0]
-        shape = Noise.fit(z[some], y[some, 0], smooth._trend(z[some])[:, 0], leverage, origin)
+        shape = Noise.fit(z[some], y[some, 0], smooth._trend(z[some])[:, 0], residuals[some, 0], origin)
         return replace(smooth, noise=shape, calibration=with_noise(smooth.calibration, parts, z, residuals[:, 0]))
 
     @property
@@ -116,7 +115,8 @@ class Smooth:
 
     def variance(self, z: Array) -> Array:
         variance = self.components.variance(z)
-        return self._widening(z, None if self.whole else variance) ** 2 * variance + self._extrapolation_std(z) ** 2
+        factor = self.calibration.factor(self.whole.variance(z) if self.whole else variance)
+        return factor[:, None] * variance + self._extrapolation_std(z) ** 2
 
     def noise_variance(self, z: Array) -> Array:
         if self.noise:
@@ -133,10 +133,11 @@ class Smooth:
         return (self.values(z, noise) - level) / (self.components.spread + 1e-20)
 
     def samples(self, z: Array, count: int, rng: np.random.Generator, noise: Array | None) -> Iterator[Array]:
-        parts, widening = self.components, widths.TUNING_ALLOWANCE * self._widening(z)
+        parts, factor = self.components, self.calibration.factor(self._condensed.variance(z))
+        widening = widths.TUNING_ALLOWANCE * np.sqrt(factor) * outside_growth(z, self.box)
         draws = np.empty((count, len(parts.surrogates), len(z)), np.float32)
         for index, surrogate in enumerate(parts.surrogates):
-            draws[:, index] = widening.T * surrogate.deviations(z, count, rng)
+            draws[:, index] = widening * surrogate.deviations(z, count, rng)
         cut, beyond = (
             widths.TUNING_ALLOWANCE * std for std in (np.sqrt(parts.cut_variance), self._extrapolation_std(z))
         )
@@ -154,12 +155,6 @@ class Smooth:
                 yield _noisy_values(self.noise if noise is None else self.noise.resampled(rng), z, trend + error, noise)
             else:
                 yield trend + error
-
-    def _widening(self, z: Array, variance: Array | None = None) -> Array:
-        """The factor from the posterior's standard deviation to an honest one, shape (m, 1)."""
-        variance = self._condensed.variance(z) if variance is None else variance
-        outside = np.linalg.norm(z - np.clip(z, *self.box), axis=1)
-        return (np.sqrt(self.calibration.factor(variance)) * (1 + widths.OUTSIDE_GROWTH * outside))[:, None]
 
     def _extrapolation_std(self, z: Array) -> Array:
         """It starts a little way outside the runs' box. A box's width away, the model's whole trend is in doubt."""

@@ -4,11 +4,12 @@ import math
 from collections.abc import Iterator, Mapping
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from core.analysis.failures import FailingRegion, failing_region
 from core.arrays import Array, Indices, Mask
 from core.inputs.space import InputSpace
-from core.randomness import Stream, generator, systematic
+from core.randomness import Stream, generator
 from core.sampling.criteria import Criterion, Outlook
 from core.sampling.guide import Guide, Tuning, tuning_due
 from core.sampling.pool import Pool
@@ -21,6 +22,7 @@ MOST_POINTS = 3_000
 
 _REGION_GROWTH = 1.05
 _CONFIRMATIONS = 2
+_DRAWN, _FINALISTS = 1000, 3
 _NEGLIGIBLE = 1e-5
 """Of the output's variance. No run is spent on an untested effect that is smaller."""
 _PROJECTIONS = 2
@@ -77,7 +79,7 @@ class Sampler:
             point = z[[retries.pop()]] if retries else None
             if point is None and is_blind:
                 tried = np.delete(taken, np.flatnonzero(tested_nothing), axis=0)
-                is_blind = (point := self._least_tested(tried, candidates, outlook, success)) is not None
+                is_blind = (point := self._least_tested(tried, candidates, outlook)) is not None
             if point is None:
                 point = self._criterion.probe(self._space, taken, outlook)
             if point is None:
@@ -108,16 +110,20 @@ class Sampler:
             last = later
         return failing_region(self._space, z[:last], failed[:last])
 
-    def _least_tested(self, taken: Array, candidates: Array, outlook: Outlook, success: Array) -> Array | None:
-        """While the design is blind somewhere, as a grid or a sweep is, the likely point that it says least about."""
+    def _least_tested(self, taken: Array, candidates: Array, outlook: Outlook) -> Array | None:
+        """While the design is blind somewhere, as a grid or a sweep is, a likely point that it says little about."""
         untested = Untested.of(self._space, taken)
         if not untested.inputs(_NEGLIGIBLE):
             return None
-        likely = systematic(outlook.mass / outlook.mass.sum(), 1000)[0]
+        # At random, since the farthest points would all lie in the tails and test nothing in between.
+        rng, weights = generator(self._seed, Stream.UNTESTED, len(taken)), outlook.mass * outlook.available
+        drawn = candidates[rng.choice(len(candidates), _DRAWN, p=weights / weights.sum())]
         # The sum, so that a point tests every input at fault at once.
-        hidden = sum(term.std(candidates[likely]) for term in untested.terms) + untested.open_at(candidates[likely])
-        scores = hidden * outlook.distance[likely] * outlook.available[likely] * (success[likely] > 0.1)
-        return candidates[likely[[scores.argmax()]]] if scores.any() else None
+        hidden = sum(term.std(drawn) for term in untested.terms) + untested.open_at(drawn)
+        if not hidden.any():
+            return None
+        few = drawn[rng.choice(_DRAWN, _FINALISTS, p=hidden / hidden.sum())]
+        return few[[cdist(few, taken).min(axis=1).argmax()]]
 
     def _as_scalars(self, outputs: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
         """A field leads through random projections. On average they have its relative error, and they never change."""

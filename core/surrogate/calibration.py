@@ -24,6 +24,11 @@ class Calibration(NamedTuple):
         return tested * self.ratio + (1 - tested) * max(self.ratio, 1)
 
 
+def outside_growth(z: Array, runs: Array) -> Array:
+    """A factor on the posterior's standard deviation, which grows too slowly outside the box around the `runs`."""
+    return 1 + widths.OUTSIDE_GROWTH * np.linalg.norm(z - np.clip(z, runs.min(axis=0), runs.max(axis=0)), axis=1)
+
+
 def calibrate(parts: Components, space: InputSpace, z: Array, residuals: Array) -> Calibration:
     """The level of the posterior variance, from held-out `residuals` of shape (n, positions).
 

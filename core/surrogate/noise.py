@@ -36,8 +36,10 @@ class Noise:
     residuals: Array  # (n,) standardised, ascending
 
     @classmethod
-    def fit(cls, z: Array, y: Array, trend: Array, leverage: Array, origin: float | None) -> Self:
-        """`trend` is the model's mean at the runs, which each run has pulled towards itself by its `leverage`."""
+    def fit(cls, z: Array, y: Array, trend: Array, held_out: Array, origin: float | None) -> Self:
+        """`trend` is the model's mean at the runs, and `held_out` their residuals when each is left out."""
+        # Each run pulls the trend towards itself. Its two residuals differ by that share, the leverage.
+        leverage = np.clip(1 - np.sum((y - trend) ** 2) / max(float((y - trend) @ held_out), 1e-200), 0, 0.9)
         points = np.column_stack([z, trend])
         box = np.array([points.min(axis=0), points.max(axis=0)])
         fits: list[tuple[float, Self]] = []

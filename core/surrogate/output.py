@@ -17,6 +17,7 @@ from core.forms.smooth import Smooth
 from core.forms.split import Split
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
+from core.surrogate.calibration import outside_growth
 from core.surrogate.interface import Expansion, SurrogateSpec
 from core.surrogate.scaling import Scaling
 from core.surrogate.support import Support
@@ -193,7 +194,7 @@ class OutputModel:
 
     def std(self, z: Array) -> Array:
         """Of the difference between the mean and a new run, with its noise. Infinite where the runs say nothing."""
-        variance = self.form.variance(z) + self.form.noise_variance(z)
+        variance = outside_growth(z, self.z)[:, None] ** 2 * self.form.variance(z) + self.form.noise_variance(z)
         if not self.support.is_unlimited:
             variance = self._clipped(self.form.mean(z), variance)[1]
         std = self.scaling.scale * np.hypot(np.sqrt(variance), self._hidden_std(z))
@@ -236,13 +237,7 @@ class OutputModel:
 
     def saved(self) -> Plain:
         scaling = {"shift": self.scaling.shift, "scale": self.scaling.scale}
-        runs = {
-            "rows": self.rows,
-            "z": self.z,
-            "failed_at": self.failed_at,
-            "y": self.y,
-            "held_out_errors": self.held_out_errors,
-        }
+        runs = {key: getattr(self, key) for key in ("rows", "z", "failed_at", "y", "held_out_errors")}
         limits = {"bounds": Support(*self.bounds).saved(), "support": self.support.saved()}
         return {"form": self.form.saved(), "accuracy": list(self.accuracy)} | limits | scaling | runs
 

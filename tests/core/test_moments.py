@@ -49,14 +49,15 @@ def test_moments_match_closed_forms_and_lie_in_their_intervals(inputs, function,
 
 
 def test_intervals_of_rough_models_cover_the_truth_and_are_not_idle():
+    """Of 120 studies, each counted once, a true 85% passes about 1 time in 25 and a true 95% fails 1 in 60."""
     covered, widths = [], []
     for name, count in [("P1", 80), ("P2", 40), ("P3", 25), ("P5", 60)]:
         problem = PROBLEMS[name]
-        for seed in range(4):
+        for seed in range(30):
             value, lower, upper = scalar_moments(fitted(problem.inputs, problem.function, count, seed))
-            covered += list((lower <= problem.reference) & (problem.reference <= upper))
+            covered.append(np.mean((lower <= problem.reference) & (problem.reference <= upper)))
             widths += list((upper - lower) / 2 / np.abs(value - problem.reference))
-    assert np.mean(covered) >= 0.85
+    assert np.mean(covered) >= 109 / 120
     assert np.median(widths) < 10
 
 

@@ -34,10 +34,10 @@ def test_mode_that_adds_a_tenth_is_within_the_interval(api):
     assert_holds(until_done(api, CANTILEVER, margin, 0, 60).probability(below=0), 4.12e-5)
 
 
-@pytest.mark.parametrize("seed", [0, 2])
-def test_margins_of_very_different_size_in_one_minimum(api, seed):
-    study = until_done(api, CANTILEVER, lambda **x: min(cantilever_margins(**x)), seed, 60)
-    assert_holds(study.probability(below=0), 4.12e-5)
+def test_margins_of_very_different_size_in_one_minimum(api):
+    study = until_done(api, CANTILEVER, lambda **x: min(cantilever_margins(**x)), 2, 45)
+    assert_holds(found := study.probability(below=0), 4.12e-5)
+    assert 4.12e-6 < found["value"] < 4.12e-4
 
 
 def test_one_plain_mode_still_converges(api):

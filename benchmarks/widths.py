@@ -1,4 +1,4 @@
-"""Fits the constants of core/surrogate/widths.py: `python -m benchmarks.widths [STUDIES]`.
+"""Fits the constants of core/surrogate/widths.py: `python -m benchmarks.widths [STUDIES [NAME ...]]`.
 
 Each is tried lower and higher on population 0, by the interval score of the four moments (Gneiting and Raftery 2007):
 the width, plus 40 times any miss. A constant should move if that lowers the score by over two standard errors and
@@ -23,7 +23,7 @@ from core.surrogate.output import OutputModel
 
 _STEP = 1.5
 _CONSTANTS = {name: value for name, value in vars(widths).items() if name.isupper()}
-_TRIALS = [(name, value * factor) for name, value in _CONSTANTS.items() for factor in (1 / _STEP, _STEP)]
+_TRIALS = [(name, _CONSTANTS[name] * factor) for name in sys.argv[2:] or _CONSTANTS for factor in (1 / _STEP, _STEP)]
 _ROUNDING = np.array([1e-4, 1e-4, 1e-3, 1e-2])
 """Of the true moments, which come from a sample."""
 

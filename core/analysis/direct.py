@@ -22,7 +22,8 @@ def distrust(model: OutputModel) -> float:
     """From 0 for a model that is good, or has only noise left, to 1 for one that adds nothing to the runs."""
     if model.y is None:
         return 0.0
-    misfit = min(model.accuracy.held_out_bound, model.relative_mse * 3) - model.noise_share * 1.5
+    misfit = min(model.accuracy.held_out_bound, widths.HELD_OUT_EXCESS * model.relative_mse)
+    misfit -= widths.NOISE_MARGIN * model.noise_share
     return float(np.sqrt(np.clip((misfit - GOOD_RELATIVE_MSE) / widths.UNMODELLED_ERROR, 0, 1)))
 
 

@@ -15,13 +15,12 @@ from core.analysis.subset import joined, populate
 from core.arrays import Array
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator, systematic
+from core.surrogate.output import OutputModel
 
 _DOUBT = 3.0
 """In standard deviations: how far the search for doubtful points looks past the model's mean."""
 _DOUBTFUL_POINTS = 2048
 _DRAWS = 200
-_RESOLVED_RUNS = 3
-"""The runs alone speak for a tail only if it holds the probability of about this many."""
 
 
 class Probability(NamedTuple):
@@ -34,17 +33,12 @@ def probability(
 ) -> Probability:
     """The region where the solver is `failing`, if given, counts as past the threshold."""
     model = quantity.model
-    event = _Event(quantity, threshold, model.space, failing)
-    if model.scaling.scale == 0 and failing is None:
+    event, past_limits = _Event(quantity, threshold, model.space, failing), threshold.margin(np.array(model.limits)) < 0
+    if failing is None and (model.scaling.scale == 0 or past_limits[0] == past_limits[1]):
         value = np.array(float(threshold.margin(quantity.of(np.zeros((1, model.size))))[0] < 0))
-        unseen = 1 if model.untested.is_open else min(3 / len(model.rows), 1)  # the rule of three
+        unseen = _unseen_share(model, threshold)
         reach = Reach(unseen * value, unseen * (1 - value))
         return Probability(reach.around(value, 0), reach)
-
-    at_ends = threshold.margin(np.array(model.limits)) < 0
-    if at_ends[0] == at_ends[1] and failing is None:  # the threshold lies outside what the output can take
-        certain = Reach(np.zeros(()), np.zeros(()))
-        return Probability(certain.around(np.array(float(at_ends[0])), 0), certain)
 
     value, error = event.integrated(seed)
     modelled = Reach(value, 1 - value).around(value, 0) if model.untested.is_open else event.sampled(value, seed)
@@ -59,14 +53,26 @@ def probability(
     return Probability(estimate.map(lambda ends: np.clip(ends, 0, 1)), reach)
 
 
+def _unseen_share(model: OutputModel, threshold: Threshold) -> float:
+    """What could lie across a threshold that the model never reaches: nothing past a bound or a clip."""
+    lower, upper = model.bounds
+    if model.scaling.scale and not model.untested.is_open:
+        lower, upper = model.limits
+        if model.support.is_discrete and (lower, upper) != (0, 1):  # a further level may not have shown yet
+            lower, upper = 0 if lower == 0 else model.bounds[0], model.bounds[1]
+    if len(set(threshold.margin(np.array([lower, upper])) < 0)) == 1:
+        return 0.0
+    return 1.0 if model.untested.is_open else min(3 / len(model.rows), 1)  # the rule of three
+
+
 def _with_runs(estimate: Estimates, quantity: Quantity, threshold: Threshold, share: float) -> Estimates:
     model = quantity.model
     assert model.y is not None
     trials = float(1 / (model.masses @ model.masses))
     seen = min(float(model.masses @ (threshold.margin(quantity.of(model.y[:, None])) < 0)), 1)
-    # Runs that were sent into a rare event resolve it far better than their number says.
-    rarity = min(estimate.upper, 1 - estimate.lower) * trials / _RESOLVED_RUNS
-    return widened(estimate, binomial_ends(seen, trials), share * min(float(rarity) * 3, 1) ** 2)
+    # The runs alone say little of a tail that holds less than one run's share of the probability.
+    rarity = min(estimate.upper, 1 - estimate.lower) * trials
+    return widened(estimate, binomial_ends(seen, trials), share * min(float(rarity), 1) ** 2)
 
 
 @dataclass(frozen=True, eq=False)

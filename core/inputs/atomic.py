@@ -117,8 +117,12 @@ class _Tailed(Empirical):
     confidence: float
     """Which confidence limit of its scale the tail takes."""
 
+    @cached_property
+    def _ascending(self) -> Array:
+        return np.sort(self.samples)
+
     def from_score(self, t: Array) -> Array:
-        ascending, z = np.sort(self.samples), super().from_score(t)
+        ascending, z = self._ascending, super().from_score(t)
         count = int(np.ceil(np.sqrt(len(ascending))))
         for sign in (-1, 1):
             start, *outer = ascending[::sign][-count - 1 :]

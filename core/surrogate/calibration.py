@@ -40,8 +40,8 @@ def calibrate(parts: Components, space: InputSpace, z: Array, residuals: Array) 
     surprise = cell_masses(space, z) @ (errors / expected)
     least = widths.LEAST_RATIO * min(1, 1000 / n) ** 2  # many runs can show a lower one
     ratio = np.clip(surprise, least, _LARGEST_RATIO)
-    # From 0 at 2.5 times `CROWDED_RUNS`, to 1 where no discount is left and the variance is doubled.
-    crowding = np.clip(widths.CROWDED_RUNS * d / n - 0.4, 0, 1)
+    # At 1, no discount is left and the variance is doubled.
+    crowding = np.clip(widths.CROWDED_RUNS * d / n - widths.CROWDING_ONSET, 0, 1)
     return Calibration(float((1 + crowding) * max(ratio, ratio ** (1 - crowding))), float(expected.max()))
 
 

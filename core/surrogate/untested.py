@@ -22,8 +22,6 @@ from core.surrogate import widths
 _MOST_RUNS = 3000
 _WITNESSES = 4
 """A distance counts as tested once this many held-out runs lay as far from the others."""
-_SLACK = 1.3
-"""On that distance, so that a random design leaves little beyond it."""
 _CHANCE_RUNS = 8
 """A random design leaves a gap that holds as much probability as this many runs once in e⁸ = 3,000 times."""
 _SAME_VALUE = 1e-3
@@ -229,11 +227,16 @@ class Untested:
     def shapes(self, z: Array, count: int, rng: np.random.Generator) -> Iterator[Array]:
         """Random functions of about unit size, shape (m,) each: a constant, plus waves in the inputs at fault."""
         at_fault = np.unique(np.concatenate([np.empty(0, int), *(term.inputs for term in self.terms)]))
-        frequencies = rng.standard_normal((len(at_fault), _FEATURES)) * 2 / (len(at_fault) or 1) ** 0.25
+        frequencies = (
+            rng.standard_normal((len(at_fault), _FEATURES)) * widths.HIDDEN_FREQUENCY / (len(at_fault) or 1) ** 0.25
+        )
         waves = np.cos(z[:, at_fault] @ frequencies + rng.uniform(0, 2 * np.pi, _FEATURES))
         for _ in range(count):
             size = np.exp(widths.HIDDEN_DOUBT * rng.standard_normal())
-            yield size * (rng.standard_normal() / 3 + waves @ rng.standard_normal(_FEATURES) * np.sqrt(2 / _FEATURES))
+            yield size * (
+                widths.HIDDEN_SHIFT * rng.standard_normal()
+                + waves @ rng.standard_normal(_FEATURES) * np.sqrt(2 / _FEATURES)
+            )
 
 
 @lru_cache(maxsize=4)
@@ -249,7 +252,7 @@ def _between(left: Array, right: Array) -> Array:
 
 def _tested(held_out_distances: Array) -> float:
     witnesses = min(_WITNESSES, -(-len(held_out_distances) // 2))
-    return _SLACK * float(np.sort(held_out_distances)[-witnesses])
+    return widths.TESTED_SLACK * float(np.sort(held_out_distances)[-witnesses])
 
 
 def _lines(space: InputSpace, runs: Array, sample: Array) -> Iterator[_Line]:
@@ -269,7 +272,7 @@ def _lines(space: InputSpace, runs: Array, sample: Array) -> Iterator[_Line]:
 def _hardly_vary(along: Array, dimension: int, expected: float) -> bool:
     """Whether the runs' variance is a small share of `expected`, as chance leaves in none of `dimension` directions.
 
-    The chance is a bound on the least singular value of a Gaussian matrix (Chen and Dongarra 2005, lemma 4.1).
+    The chance is a bound on the least singular value of a Gaussian matrix (Chen and Dongarra 2005).
     """
     freedom, share = len(along) - 1, along.var() / max(expected, 1e-200)
     spare = freedom - dimension + 1

@@ -21,7 +21,7 @@ from core.randomness import Stream, generator
 _OUTAGE = 5
 """This many failures in a row may have one cause that is not in the inputs."""
 _MOST_OUTAGES = 4
-_MOST_RUNS = 250
+_MOST_RUNS = 160
 """The evidence for a region is taken on this many."""
 _CLEAR_GAIN = 3.0
 """In log evidence: "strong" on the scale of Kass and Raftery (1995)."""
@@ -67,20 +67,21 @@ def _boundary(points: bytes, failures: bytes) -> tuple[Ordinal, Indices] | None:
     failed = np.frombuffer(failures, bool)
     z = np.frombuffer(points).reshape(len(failed), -1)
     point = np.unique(z, axis=0, return_inverse=True)[1].ravel()
-    suspect = failed & ~np.isin(point, point[~failed])
+    suspect, outside = failed & ~np.isin(point, point[~failed]), np.flatnonzero(~failed)
     for outage in sorted(_stretches(failed), key=len, reverse=True)[:_MOST_OUTAGES]:
-        if suspect[outage].any() and not _is_region(z, outage[suspect[outage]], np.flatnonzero(~failed), noisy=False):
+        failures = outage[suspect[outage]]
+        if len(failures) and _gain(z, failures, outside, noisy=False) < -_CLEAR_GAIN:
             suspect[outage] = False
-    if not suspect.any():
+    if not len(inside := np.flatnonzero(suspect)):
         return None
-    inside, outside = np.flatnonzero(suspect), np.flatnonzero(~failed)
+    # A sharp region stands unless another account is clearly better. One blurred by chance failures must prove itself.
+    sharp, blurred = (_gain(z, inside, outside, noisy) for noisy in (False, True))
+    if (noisy := sharp < max(blurred, 0) - _CLEAR_GAIN) and blurred < _CLEAR_GAIN:
+        return None
     rows = np.r_[inside, outside]
-    if _is_region(z, inside, outside, noisy=False):
-        return fit_ordinal(z[rows], suspect[rows].astype(int), np.zeros(1), noisy=False).model, inside
-    # A region may still stand out among failures that have no pattern.
-    found = fit_ordinal(z[rows], suspect[rows].astype(int), np.zeros(1), noisy=True)
-    likely = inside[found.model.mean(z[inside]) > 0]
-    return (found.model, likely) if len(likely) and _is_region(z, inside, outside, noisy=True) else None
+    boundary = fit_ordinal(z[rows], suspect[rows].astype(int), np.zeros(1), noisy, 2 * _MOST_RUNS).model
+    likely = inside[boundary.mean(z[inside]) > 0] if noisy else inside
+    return (boundary, likely) if len(likely) else None
 
 
 def _stretches(failed: Array) -> Iterator[Indices]:
@@ -88,12 +89,11 @@ def _stretches(failed: Array) -> Iterator[Indices]:
     return (np.arange(start, stop) for start, stop in edges if stop - start >= _OUTAGE)
 
 
-def _is_region(z: Array, failures: Indices, successes: Indices, noisy: bool) -> bool:
-    """A sharp region stands unless chance is clearly the better explanation. A blurred one must clearly beat it."""
+def _gain(z: Array, failures: Indices, successes: Indices, noisy: bool) -> float:
+    """The log evidence for a region, less that for one chance of failure everywhere."""
     rng = np.random.default_rng(0)
     failures = rng.permutation(failures)[: _MOST_RUNS // 2]
     rows = np.r_[failures, rng.permutation(successes)[: _MOST_RUNS - len(failures)]]
     classes = (np.arange(len(rows)) < len(failures)).astype(int)
     by_chance = betaln(len(failures) + 1, len(rows) - len(failures) + 1)
-    gain = fit_ordinal(z[rows], classes, np.zeros(1), noisy).log_evidence - by_chance
-    return bool(gain > (_CLEAR_GAIN if noisy else -_CLEAR_GAIN))
+    return float(fit_ordinal(z[rows], classes, np.zeros(1), noisy).log_evidence - by_chance)

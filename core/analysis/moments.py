@@ -85,7 +85,7 @@ def _from_power_sums(sums: Array, centre: Array) -> Array:
     m1, m2, m3, m4 = sums
     variance = np.maximum(m2 - m1**2, 0)
     third, fourth = m3 - 3 * m1 * m2 + 2 * m1**3, m4 - 4 * m1 * m3 + 6 * m1**2 * m2 - 3 * m1**4
-    safe = np.maximum(variance, 1e-100)
+    safe = variance + 1e-14 * m2 + 1e-100  # a sample may be constant, but for rounding
     return np.array([centre + m1, np.sqrt(variance), third / safe**1.5, fourth / safe**2])
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -51,13 +52,10 @@ def fit_form(
     spec: SurrogateSpec, space: InputSpace, z: Array, told: Array, scaling: Scaling, bounds: Support
 ) -> Fitted:
     """`told` is in the output's units, shape (n, positions)."""
-    y = scaling.standardise(told)
-    smooth = Smooth.fit(spec, space, z, y, scaling.origin)
-    plain = Fitted(smooth, bounds, smooth.held_out(y))
-    if y.shape[1] > 1 or not scaling.scale:
-        return plain
-    rivals = _Rivals(spec, space, z, told[:, 0], y[:, 0], scaling, plain)
-    return rivals.in_steps() or rivals.with_masses() or rivals.with_pole() or rivals.in_two_regimes() or plain
+    rivals = _Rivals(spec, space, z, told, scaling, bounds)
+    if told.shape[1] > 1 or not scaling.scale:
+        return rivals.plain
+    return rivals.in_steps() or rivals.with_masses() or rivals.with_pole() or rivals.in_two_regimes() or rivals.plain
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,10 +65,23 @@ class _Rivals:
     spec: SurrogateSpec
     space: InputSpace
     z: Array
-    told: Array  # (n,)
-    y: Array  # (n,) standardised
+    outputs: Array  # (n, positions)
     scaling: Scaling
-    plain: Fitted
+    bounds: Support
+
+    @cached_property
+    def plain(self) -> Fitted:
+        y = self.scaling.standardise(self.outputs)
+        smooth = Smooth.fit(self.spec, self.space, self.z, y, self.scaling.origin)
+        return Fitted(smooth, self.bounds, smooth.held_out(y))
+
+    @property
+    def told(self) -> Array:
+        return self.outputs[:, 0]
+
+    @cached_property
+    def y(self) -> Array:
+        return self.scaling.standardise(self.told)
 
     def error(self, held_out: Array) -> float:
         return float(np.mean((self.y - held_out[:, 0]) ** 2))
@@ -80,11 +91,11 @@ class _Rivals:
         return float(np.quantile((self.y - held_out[:, 0]) ** 2, 0.6))
 
     def in_steps(self) -> Fitted | None:
-        if (levels := few_levels(self.told, self.plain.support)) is None:
+        if (levels := few_levels(self.told, self.bounds)) is None:
             return None
-        if self.error(self.plain.held_out) < _EXACT and levels.tolist() != [0, 1]:  # as a sum on a grid may be
+        if levels.tolist() != [0, 1] and self.error(self.plain.held_out) < _EXACT:  # as a sum on a grid may be
             return None
-        support = replace(self.plain.support, lower=float(levels[0]), upper=float(levels[-1])).with_masses(levels, True)
+        support = replace(self.bounds, lower=float(levels[0]), upper=float(levels[-1])).with_masses(levels, True)
         steps, held_out = Steps.fit(self.z, self.y, self.scaling.standardise(levels))
         if len(levels) == 2 or self.error(held_out) < 1.5 * self.error(self.plain.held_out):
             return Fitted(steps, support, held_out)
@@ -93,7 +104,7 @@ class _Rivals:
     def with_masses(self) -> Fitted | None:
         if not len(masses := point_masses(self.space, self.z, self.told)):
             return None
-        bounds, (least, most) = self.plain.support, (self.told.min(), self.told.max())
+        bounds, (least, most) = self.bounds, (self.told.min(), self.told.max())
         ends = {end: float(mass) for end, mass in (("lower", least), ("upper", most)) if mass in masses}
         support = Support(ends.get("lower", bounds.lower), ends.get("upper", bounds.upper))
         support = support.with_masses(sorted({float(masses[0]), *ends.values()}))
@@ -136,11 +147,11 @@ class _Rivals:
             wins = _CLEARLY**2 * error < min(self.typical_error(plain), usual / _CLEARLY)
             # A denominator can also hide a few runs that do not fit, by vanishing at them.
             if ties or (wins and _CLEARLY * self.error(held_out) < self.error(plain)):
-                return Fitted(ratio, self.plain.support, held_out)
+                return Fitted(ratio, self.bounds, held_out)
         return None
 
     def in_two_regimes(self) -> Fitted | None:
-        plain, support = self.error(self.plain.held_out), self.plain.support
+        plain, support = self.error(self.plain.held_out), self.bounds
         if len(self.y) < max(_FEWEST_RUNS, 2 * self.space.dimension + 4) or plain < 10 * _EXACT:
             return None
         if (second := two_regimes(self.z, self.y)) is None:
@@ -163,11 +174,14 @@ class _Rivals:
         """The lesser and the greater of the sides. If one nearly holds, again with the runs sorted by its rule."""
         for is_greater in (False, True):
             extreme = Extreme(sides, is_greater)
-            yield Fitted(extreme, self.plain.support, held_out := extreme.joined(*by_side))
+            yield Fitted(extreme, self.bounds, held_out := extreme.joined(*by_side))
             sorted_so = (held_out == by_side[1])[:, 0]
-            if 0 < np.mean(sorted_so != second) < 0.2 and 2 < sorted_so.sum() < len(second) - 2:
+            nearly = 0 < np.mean(sorted_so != second) < 0.2 and self.error(held_out) < 3 * self.error(
+                self.plain.held_out
+            )
+            if nearly and 2 < sorted_so.sum() < len(second) - 2:
                 again, predictions = self._sides(sorted_so)
-                yield Fitted(Extreme(again, is_greater), self.plain.support, extreme.joined(*predictions))
+                yield Fitted(Extreme(again, is_greater), self.bounds, extreme.joined(*predictions))
 
     def _sides(self, second: Mask) -> tuple[Sides, list[Array]]:
         sides = Sides.fit(self.spec, self.space, self.z, self.y, second, self.scaling.origin)

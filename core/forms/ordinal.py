@@ -22,7 +22,6 @@ from core.bsvr.loops import THETA
 from core.surrogate import widths
 
 _TUNING_RUNS = 250
-_MOST_RUNS = 1500
 _NO_NOISE = 1e-7
 _CLEAR_GAIN = 2.0
 """In log evidence: "positive" on the scale of Kass and Raftery (1995)."""
@@ -94,7 +93,9 @@ class OrdinalFit(NamedTuple):
     log_evidence: float  # of the runs that it was tuned on
 
 
-def fit_ordinal(z: Array, classes: Indices, edges: Array, noisy: bool | None = None) -> OrdinalFit:
+def fit_ordinal(
+    z: Array, classes: Indices, edges: Array, noisy: bool | None = None, most_runs: int = 1000
+) -> OrdinalFit:
     """Class k lies between `edges` k − 1 and k, which are of about unit size. Evidence settles a `noisy` of None."""
     limits = np.r_[-np.inf, edges, np.inf]
     low, high, order = limits[classes], limits[classes + 1], np.random.default_rng(0).permutation(len(z))
@@ -108,11 +109,11 @@ def fit_ordinal(z: Array, classes: Indices, edges: Array, noisy: bool | None = N
         found = _propagate(amplitude * prior.gram(z[rows]), low[rows], high[rows], None)
         return Ordinal(prior, amplitude, z[rows], found.weights, found.sites.precision), found
 
-    if len(z) > _MOST_RUNS and prior.nugget <= _NO_NOISE:  # only the runs near an edge say where it is
+    if len(z) > most_runs and prior.nugget <= _NO_NOISE:  # only the runs near an edge say where it is
         rough = fitted(some)[0]
         order = np.argsort(np.minimum(rough.mean(z) - low, high - rough.mean(z)) / rough.std(z), kind="stable")
         order = np.r_[some, order[~np.isin(order, some)]]
-    model, found = fitted(kept := _with_every_class(order[:_MOST_RUNS], classes))
+    model, found = fitted(kept := _with_every_class(order[:most_runs], classes))
     held_out, rest = np.empty((2, len(z))), np.delete(np.arange(len(z)), kept)
     held_out[:, kept] = found.cavity[0], np.sqrt(found.cavity[1])
     if len(rest):

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -86,22 +87,21 @@ class _Event:
 
     def margin(self, scores: Array, doubt: float = 0) -> Array:
         """Negative in the event. `doubt` widens it by that many of the model's standard deviations."""
-        z, quantity = self.space.from_scores(scores[:, :-1]), self.quantity
-        margins = self.threshold.margin(quantity.at(z, scores[:, -1:]))
-        model, threshold = quantity.model, self.threshold
+        quantity, model, threshold = self.quantity, self.quantity.model, self.threshold
+        z = self.space.from_scores(scores[:, :-1])
+        margins = threshold.margin(quantity.at(z, scores[:, -1:]))
         if doubt:
             margins -= doubt * quantity.std(z)
         elif model.size == 1 and not model.is_plain:  # the values may be flat right up to the event
-            level = model.scaling.standardise(np.array(threshold.level)).item() + 1e-13 * (
-                1 if threshold.below is None else -1
-            )
+            strictly = 1e-13 if threshold.below is None else -1e-13
+            level = model.scaling.standardise(np.array(threshold.level)).item() + strictly
             excess = model.form.excess(z, level, scores[:, -1:] if quantity.includes_noise else None)[:, 0]
             margins = np.where(margins < 0, -1, 1) * np.clip(np.abs(excess), 1e-20, 1e20) * model.scaling.scale
         if self.failing is None:
             return margins
         boundary = self.failing.boundary
         inside = boundary.mean(z) + (doubt * boundary.std(z) if doubt else 0)
-        return np.minimum(margins / (quantity.model.scaling.scale or 1), -inside)
+        return np.minimum(margins / (model.scaling.scale or 1), -inside)
 
     def integrated(self, seed: int) -> tuple[Array, float]:
         """The probability under the likeliest simulator, and the half-width of the integration's interval."""
@@ -119,10 +119,11 @@ class _Event:
         quantity, model, rng = self.quantity, self.quantity.model, generator(seed, Stream.DRAWS)
         scores, mass = self._doubtful_points(rng)
         z, noise = self.space.from_scores(scores[:, :-1]), scores[:, -1:] if quantity.includes_noise else None
-        values = (model.values(z, noise), *model.samples(z, _DRAWS, rng, noise))
+        values = chain([model.values(z, noise)], model.samples(z, _DRAWS, rng, noise))
         past = np.array([self.threshold.margin(quantity.of(each)) < 0 for each in values])
         if self.failing:
             past |= np.vstack([self.failing.boundary.mean(z), self.failing.boundary.samples(z, _DRAWS, rng)]) > 0
+        # Of 200 samples, these two hold 95% of further ones.
         low, middle, high = np.clip(value + np.quantile(past[1:] @ mass - past[0] @ mass, [0.02, 0.5, 0.98]), 0, 1)
         # Errors mostly add to a tail. That shift is itself in doubt, so the interval also holds without it.
         if middle > value:
@@ -146,7 +147,6 @@ class _Event:
             if self.failing:
                 distance = np.minimum(distance, np.abs(self.failing.boundary.mean(z)) / self.failing.boundary.std(z))
             chances = weights * ndtr(-np.minimum(distance, 30) / 2)  # wider than any posterior sample
-        chosen, stands_for = systematic(
-            chances / chances.sum(), min(_DOUBTFUL_POINTS * (1 if model.is_continuous else 2), 2**22 // model.size)
-        )
+        count = min(_DOUBTFUL_POINTS * (1 if model.is_continuous else 2), 2**22 // model.size)
+        chosen, stands_for = systematic(chances / chances.sum(), count)
         return scores[chosen], weights[chosen] * np.minimum(stands_for, len(weights))

@@ -9,6 +9,7 @@ from scipy.optimize import nnls
 from core.analysis.integration import Rule
 from core.arrays import Array, Plain
 from core.ensemble.power import Power
+from core.pce.model import Pce
 from core.surrogate import widths
 from core.surrogate.interface import Expansion, Prior, Surrogate
 from core.surrogate.scaling import Scaling
@@ -96,9 +97,9 @@ class Stack:
         weights = np.array([member.weight for member in self.members])
         means, gains = np.stack([member.mean_and_gain(z) for member in self.members], axis=1)
         variances = gains * [member.model.variance(z) for member in self.members]
-        # An expansion's variance holds the noise, which the stack reports apart.
-        is_expansion = np.array([[member.model.expansion is not None] for member in self.members])
-        variances = np.maximum(variances - is_expansion * self.noise_variance(z), variances / 10)
+        for index, member in enumerate(self.members):
+            if isinstance(member.model, Pce):  # its variance holds the noise, which the stack reports apart
+                variances[index] = np.maximum(variances[index] - self.noise_variance(z), variances[index] / 10)
         return self._typical(variances), np.sqrt(widths.DISAGREEMENT * weights)[:, None] * (means - weights @ means)
 
     def _typical(self, variances: Array) -> Array:

@@ -91,7 +91,7 @@ class _Rivals:
         return float(np.quantile((self.y - held_out[:, 0]) ** 2, 0.6))
 
     def in_steps(self) -> Fitted | None:
-        if (levels := few_levels(self.told, self.bounds)) is None:
+        if (levels := few_levels(self.space, self.z, self.told, self.bounds)) is None:
             return None
         if levels.tolist() != [0, 1] and self.error(self.plain.held_out) < _EXACT:  # as a sum on a grid may be
             return None
@@ -123,10 +123,9 @@ class _Rivals:
         free_runs = self.told != commonest
         sides, by_side = self._sides(free_runs)
         # An output that only levels off into its mass is best fitted with the runs there.
-        if isinstance(whole := self.plain.form, Smooth):
-            errors = [np.sum((self.y - option[:, 0])[free_runs] ** 2) for option in (by_side[1], self.plain.held_out)]
-            if errors[1] < errors[0]:
-                sides, by_side = Sides(sides.first, whole), [by_side[0], self.plain.held_out]
+        own, whole = (np.sum((self.y - option[:, 0])[free_runs] ** 2) for option in (by_side[1], self.plain.held_out))
+        if whole < own and isinstance(self.plain.form, Smooth):
+            sides, by_side = Sides(sides.first, self.plain.form), [by_side[0], self.plain.held_out]
         split, held_out = Split.fit(self.z, free_runs, sides, by_side)
         yield Fitted(split, support, np.clip(held_out, low, high))
         # A smooth output may meet one value at many runs, as a product does on the edges of a grid.
@@ -176,10 +175,8 @@ class _Rivals:
             extreme = Extreme(sides, is_greater)
             yield Fitted(extreme, self.bounds, held_out := extreme.joined(*by_side))
             sorted_so = (held_out == by_side[1])[:, 0]
-            nearly = 0 < np.mean(sorted_so != second) < 0.2 and self.error(held_out) < 3 * self.error(
-                self.plain.held_out
-            )
-            if nearly and 2 < sorted_so.sum() < len(second) - 2:
+            is_close = self.error(held_out) < 3 * self.error(self.plain.held_out)
+            if is_close and 0 < np.mean(sorted_so != second) < 0.2 and 2 < sorted_so.sum() < len(second) - 2:
                 again, predictions = self._sides(sorted_so)
                 yield Fitted(Extreme(again, is_greater), self.bounds, extreme.joined(*predictions))
 

@@ -1,6 +1,9 @@
 """A smooth model for each of an output's two regimes."""
 
+from dataclasses import replace
 from typing import NamedTuple, Self
+
+import numpy as np
 
 from core.arrays import Array, Mask, Plain
 from core.forms.smooth import Smooth
@@ -17,8 +20,15 @@ class Sides(NamedTuple):
     def fit(
         cls, spec: SurrogateSpec, space: InputSpace, z: Array, y: Array, second: Mask, origin: float | None
     ) -> Self:
-        sides = (Smooth.fit_scalar(spec, space, z[rows], y[rows], origin) for rows in (~second, second))
-        return cls(*(side.tested_among(z) for side in sides))
+        def side(rows: Mask) -> Smooth:
+            smooth = Smooth.fit_scalar(spec, space, z[rows], y[rows], origin).tested_among(z)
+            if rows.sum() > 2 or (rows.sum() == 2 and np.ptp(y[rows]) == 0):
+                return smooth
+            # One or two values do not show how a side varies, so it may by as much as it differs from the other.
+            unknown = np.full(1, (y[rows].mean() - y[~rows].mean()) ** 2 / 4)
+            return replace(smooth, components=replace(smooth.components, cut_variance=unknown))
+
+        return cls(side(~second), side(second))
 
     def held_out(self, z: Array, y: Array, second: Mask) -> list[Array]:
         """Each side's prediction of every run, made without that run."""

@@ -5,6 +5,7 @@ scores, just far enough out to add a tenth to the probability. A run inside that
 """
 
 import numpy as np
+from scipy.spatial.distance import cdist
 from scipy.special import ndtri
 
 from core.arrays import Array
@@ -25,14 +26,16 @@ def next_probe(space: InputSpace, z: Array, probability: float, design_size: int
     directions, reach = _directions(space.dimension), edge + _PAST
     scores = space.to_scores(z)
     # No run can test a direction in which the inputs end sooner, as a discrete one does.
-    candidates = space.to_scores(space.from_scores(reach * directions))
-    tests = candidates @ directions.T > edge
-    possible, by_run = tests.any(axis=0), scores @ directions.T > edge
-    untested = possible & ~by_run.any(axis=0)
+    candidates = space.from_scores(reach * directions)
+    tests = space.to_scores(candidates) @ directions.T > edge
+    # Near an input's bound, rounding a probe moves its score far. It has been run all the same.
+    is_run = cdist(candidates, z).min(axis=1) < 0.01
+    possible = tests.any(axis=0)
+    untested = possible & ~np.vstack([scores @ directions.T > edge, tests[is_run]]).any(axis=0)
     spent = np.count_nonzero(np.max(scores[design_size:] @ directions.T, axis=1, initial=0) > edge + _PAST / 2)
     if untested.sum() <= _LEFT_UNTESTED * possible.sum() or spent >= _MOST_PROBES:
         return None
-    return space.from_scores(reach * directions[[np.argmax(tests[:, untested].sum(axis=1))]])
+    return candidates[[np.argmax(tests[:, untested].sum(axis=1))]]
 
 
 def _directions(dimension: int) -> Array:

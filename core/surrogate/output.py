@@ -29,7 +29,6 @@ class Accuracy(NamedTuple):
 
     relative_mse: float = 0.0  # expected of new runs from the inputs' distribution, with their noise
     noise: float = 0.0
-    untested: float = 0.0  # the part that no held-out run could show
     held_out_bound: float = 0.0  # an upper confidence limit, from the held-out errors alone
 
 
@@ -91,7 +90,7 @@ class OutputModel:
         # A few runs rule the sum, so Student's t has Satterthwaite's (1946) degrees of freedom.
         shares = self.masses * self.held_out_errors**2 + 1e-100
         bound = shares.sum() * (stdtrit(max(shares.sum() ** 2 / (shares @ shares), 2), 0.975) / 1.96) ** 2
-        return Accuracy(error / total, noise / total, untested / total, float(bound / total))
+        return Accuracy(error / total, noise / total, float(bound / total))
 
     @property
     def relative_mse(self) -> float:

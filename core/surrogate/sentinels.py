@@ -21,7 +21,9 @@ def sentinel_runs(y: Array, sentinels: Literal["auto"] | Sequence[float]) -> Mas
         return _is_one_of(y, np.sort(sentinels)).sum(axis=1) > 0
     coded = np.abs(y) >= 99
     coded[coded] = _is_one_of(y[coded], _CODES)
-    if not coded.any() or len(np.unique(others := y[~coded & ~np.isnan(y)] / 16)) < 2:
+    others = y[~coded & ~np.isnan(y)] / 16 if coded.any() else y[:0]
+    coded &= np.any(~coded & ~np.isnan(y), axis=0)  # a position that never has a result is only constant
+    if not others.size or np.ptp(others) == 0:
         return np.zeros(len(y), bool)
     reach = _FAR * np.ptp(others)
     return (coded & ((y / 16 < others.min() - reach) | (y / 16 > others.max() + reach))).any(axis=1)

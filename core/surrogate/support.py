@@ -7,7 +7,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.special import pdtrc
 
-from core.arrays import Array, Plain
+from core.arrays import Array, Indices, Mask, Plain
 from core.inputs.space import InputSpace
 from core.surrogate.scaling import Scaling
 
@@ -64,8 +64,8 @@ class Support:
         return cls(lower, upper, tuple(saved["masses"]), saved["discrete"])
 
 
-def point_masses(space: InputSpace, z: Array, y: Array) -> Array:
-    """The values that three points share, or a least or greatest value of 0 that two do. The commonest come first.
+def _repeats(space: InputSpace, z: Array, y: Array) -> tuple[Array, Indices, Mask]:
+    """The distinct values, at how many points each is met, and whether those differ in every continuous input.
 
     On a grid or a sweep, an input with no effect repeats values too. But then the points have the value of another
     input in common, which a continuous input takes with no probability.
@@ -73,7 +73,12 @@ def point_masses(space: InputSpace, z: Array, y: Array) -> Array:
     distinct = np.unique(np.column_stack([y, z]), axis=0)
     values, starts, counts = np.unique(distinct[:, 0], return_index=True, return_counts=True)
     points = distinct[:, 1:][:, [not marginal.stepped for marginal in space.marginals] & (np.ptp(z, axis=0) > 0)]
-    is_spread = np.all(np.maximum.reduceat(points, starts) > np.minimum.reduceat(points, starts), axis=1)
+    return values, counts, np.all(np.maximum.reduceat(points, starts) > np.minimum.reduceat(points, starts), axis=1)
+
+
+def point_masses(space: InputSpace, z: Array, y: Array) -> Array:
+    """The values that three points share, or a least or greatest value of 0 that two do. The commonest come first."""
+    values, counts, is_spread = _repeats(space, z, y)
     is_end = (values == values[0]) | (values == values[-1])
     # Rounding and symmetry repeat values too, so a mass must stand out from its neighbours' ties, bar the commonest.
     near = np.sort(sliding_window_view(np.pad(counts - 1, _NEIGHBOURS), 2 * _NEIGHBOURS + 1))
@@ -83,14 +88,18 @@ def point_masses(space: InputSpace, z: Array, y: Array) -> Array:
     return values[order][(is_spread & (is_common | ((counts > 1) & is_end & (values == 0))))[order]]
 
 
-def few_levels(y: Array, support: Support) -> Array | None:
+def few_levels(space: InputSpace, z: Array, y: Array, support: Support) -> Array | None:
     """The values that the output can take, if they are few. A count may go on past those that were seen."""
-    values = np.unique(y)
-    if len(values) == 2 and (len(y) > 4 or values.tolist() == [0, 1]):
+    values, points, is_spread = _repeats(space, z, y)
+    if values.tolist() == [0, 1]:
+        return values
+    if not np.any(is_spread & (points > 1)):
+        return None
+    if len(values) == 2 and points.min() > 1:
         return values
     if np.all(values == np.round(values)) and values[-1] <= values[0] + _MOST_COUNTS and len(values) <= 0.75 * len(y):
         step = np.gcd.reduce((values - values[0]).astype(int))
         spare = step * np.ceil(np.ptp(values) / step / 2 + 1)
         counts = np.arange(values[0] - spare, values[-1] + spare + 1, step)
         return counts[(counts >= max(support.lower, 0 if values[0] >= 0 else -np.inf)) & (counts <= support.upper)]
-    return values if len(values) <= min(_MOST_LEVELS, len(y) / 5) else None
+    return values if len(values) <= min(_MOST_LEVELS, len(y) / 5) and points.min() > 1 else None

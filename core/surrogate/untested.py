@@ -72,6 +72,17 @@ class _Line:
     def inputs(self) -> Indices:
         return np.flatnonzero(np.abs(self.direction) > 0.3 * np.abs(self.direction).max())
 
+    def hardly_varies(self, runs: Array, dimension: int) -> bool:
+        """Whether the runs have a small share of the variance, as chance leaves in none of `dimension` directions.
+
+        The chance is a bound on the least singular value of a Gaussian matrix (Chen and Dongarra 2005).
+        """
+        n, share = len(runs), np.var(runs @ self.direction) / max(self.reached.var(), 1e-200)
+        log_chance = (n - dimension) * np.log(np.sqrt(share * n * (n - 1)) + 1e-200) - gammaln(n - dimension + 1)
+        # A heavy tail can hold most of the variance and little of the probability.
+        spanned = np.mean((self.levels[0] <= self.reached) & (self.reached <= self.levels[-1]))
+        return bool(share < _NO_VARIATION and log_chance < np.log(1e-4) and spanned < 0.6)
+
     def beyond(self, along: Array) -> Array:
         """How much further each point is from the levels than was tested."""
         edges, after = np.r_[-np.inf, self.levels, np.inf], np.searchsorted(self.levels, along)
@@ -262,22 +273,12 @@ def _lines(space: InputSpace, runs: Array, sample: Array) -> Iterator[_Line]:
         line = _Line.of(direction, runs, sample)
         is_elsewhere = line.beyond(marginal.standardise(np.array(marginal.support))).any() if marginal.stepped else True
         too_few = len(line.levels) <= (1 if marginal.stepped else 2)
-        is_open = bool(is_elsewhere and (too_few or _hardly_vary(runs @ direction, 1, line.reached.var())))
+        is_open = bool(is_elsewhere and (too_few or line.hardly_varies(runs, 1)))
         settled.append(not is_open)
         yield replace(line, is_open=is_open)
     for direction, among in _thin_directions(runs * settled, sample * settled):
-        yield replace(_Line.of(direction, runs, sample), is_open=_hardly_vary(runs @ direction, among, 1))
-
-
-def _hardly_vary(along: Array, dimension: int, expected: float) -> bool:
-    """Whether the runs' variance is a small share of `expected`, as chance leaves in none of `dimension` directions.
-
-    The chance is a bound on the least singular value of a Gaussian matrix (Chen and Dongarra 2005).
-    """
-    freedom, share = len(along) - 1, along.var() / max(expected, 1e-200)
-    spare = freedom - dimension + 1
-    log_chance = spare * np.log(np.sqrt(share * freedom * len(along)) + 1e-200) - gammaln(spare + 1)
-    return bool(share < _NO_VARIATION and log_chance < np.log(1e-4))
+        line = _Line.of(direction, runs, sample)
+        yield replace(line, is_open=line.hardly_varies(runs, among))
 
 
 def _thin_directions(runs: Array, sample: Array) -> Iterator[tuple[Array, int]]:

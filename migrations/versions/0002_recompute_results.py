@@ -1,4 +1,4 @@
-"""Drops the results and models that 0.1.0 computed, whose intervals may be too narrow. They are computed on demand."""
+"""Drops the results that 0.1.0 computed, whose intervals may be too narrow. They are computed on demand."""
 
 from alembic import op
 
@@ -8,4 +8,3 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.execute("DELETE FROM jobs WHERE kind <> 'propose'")
-    op.execute("DELETE FROM models")

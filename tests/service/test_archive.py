@@ -24,6 +24,7 @@ def assert_whole(study):
     assert len(runs) == 8
     assert study.predict([0.25]) == pytest.approx([1.5], abs=1e-3)
     assert study.moments()["mean"] == pytest.approx(2, abs=1e-3)
+    assert "variance" in study.get("/model")["outputs"]["y"]["verdict"]  # not as an earlier release had stored it
 
 
 @pytest.mark.parametrize("fixture", sorted(FIXTURES.glob("*.db")), ids=lambda path: path.name)

@@ -49,6 +49,16 @@ def test_an_added_output_can_be_filled_in_for_earlier_runs(api):
     assert study.moments("z")["mean"] == pytest.approx([0.5, 1], abs=1e-3)
 
 
+def test_new_bounds_take_back_the_values_that_the_old_ones_left_out(api):
+    study = api.create(outputs=[{"name": "y", "lower": 0, "upper": 0.8}])
+    study.tell_design(20, lambda x1, x2: x1)
+    assert study.estimates()["runs"] == 16
+    (output,) = study.patch(outputs=[{"name": "y", "upper": None}])["outputs"]
+    assert (output["lower"], output["upper"]) == (0, None)
+    report = study.get("/moments")
+    assert (report["outputs"]["y"]["runs"], report["failing_region"]) == (20, None)
+
+
 def test_the_original_and_the_current_definition_both_open_the_study(api):
     original = {"name": "changed", "inputs": UNIT_SQUARE, "outputs": [{"name": "y"}], "budget": 10}
     study = api.create(**original)

@@ -76,6 +76,17 @@ NOISY = {
 }
 
 
+def _with_local_effect(simulate: Simulator, rng: Rng) -> Simulator:
+    """The first input also has a peak or a steep edge of its own, which a coarse design may step over."""
+    place, width, height = rng.uniform(-1.5, 1.5), rng.uniform(0.15, 0.5), rng.choice([-1, 1]) * rng.uniform(1, 3)
+    shape = (lambda t: 1 / (1 + t**2)) if rng.random() < 0.5 else expit
+
+    def with_effect(z: Array) -> Array:
+        return simulate(z + height * shape((z[:, :1] - place) / width))
+
+    return with_effect
+
+
 def _latin(space: InputSpace, count: int, rng: Rng) -> Array:
     return stats.qmc.LatinHypercube(space.dimension, rng=rng).random(count)
 
@@ -136,6 +147,8 @@ def study(population: int, index: int, spec: SurrogateSpec) -> Study:
     design = designs[(index // len(kinds) + index % len(kinds)) % len(designs)]
     space = space_of([{"name": f"x{axis}", **_DISTRIBUTIONS[rng.integers(len(_DISTRIBUTIONS))]} for axis in range(d)])
     simulate, count = kinds[kind](rng, d), int(rng.integers(10, 20) * d + 80 * (kind in NOISY))
+    if design in ("grid", "few_levels", "sweep", "part"):
+        simulate = _with_local_effect(simulate, rng)
     if design == "ask":
         return Study(kind, design, space, simulate, *asked(space, spec, simulate, count, index))
     z = space.from_unit_cube(DESIGNS[design](space, count, rng))

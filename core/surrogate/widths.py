@@ -1,7 +1,8 @@
 """The constants that set how wide an interval is.
 
-`python -m benchmarks.widths` fits each on one population of random simulators and designs, and checks the result on
-a second. It sets them here by name, so read them as `widths.NAME`.
+`python -m benchmarks.widths` fits them on one population of random simulators and designs: half as much again, or a
+third less, scores no better. `benchmarks.coverage` checks them on another. Read them as `widths.NAME`, so that the
+fit can set them.
 """
 
 TUNING_ALLOWANCE = 1.5
@@ -22,13 +23,13 @@ OUTSIDE_GROWTH = 2.0
 """Of the posterior's standard deviation, for each standard deviation that a point lies outside the runs' box."""
 SAFE_EXTRAPOLATION = 0.2
 """In widths of that box: how far outside it the model's trend is taken to hold."""
-HIDDEN_EFFECT = 0.5
+HIDDEN_EFFECT = 0.45
 """What one input may do between its levels, in standard deviations of the output."""
 HIDDEN_INTERACTION = 1.0
 """The same, for what inputs may do together where no run has combined them."""
 HIDDEN_DOUBT = 0.4
 """The standard deviation of the log of those sizes."""
-HIDDEN_SHIFT = 0.33
+HIDDEN_SHIFT = 0.22
 """The part of a hidden effect that has one sign everywhere, beside waves of size 1."""
 HIDDEN_FREQUENCY = 2.0
 """Of those waves, in radians for each standard deviation of an input."""
@@ -37,7 +38,10 @@ TESTED_SLACK = 1.3
 HIDDEN_LENGTH = 0.2
 """The share of an input's range over which a hidden effect reaches its full size."""
 LEVEL_ERROR = 0.5
-"""The error between two levels, over the error at a level that is left out."""
+"""The error between two levels, over the error at a level that is left out.
+
+A third scores 1% better, but loses the truth for a curve that saturates within a grid's first step.
+"""
 BOUNDARY_ALLOWANCE = 1.2
 """On a classifier's posterior samples."""
 HELD_OUT_EXCESS = 3.0

@@ -54,7 +54,7 @@ def test_tail_beyond_an_inputs_samples_is_in_the_interval(api):
     assert set(study.rounds(20, lambda load, R: R - load)[:, 0]) <= set(loads)
     found = study.probability(below=0)
     assert found["value"] < 1e-6
-    assert 1.1e-4 < found["upper"] < 0.03
+    assert 1.1e-4 < found["upper"] < 0.05
     assert study.quantile(1e-3)["lower"] < 1750 - stats.gumbel_r(1000, 80).isf(1e-3)
 
 

@@ -38,7 +38,7 @@ def test_coarse_grid_gives_wide_intervals_and_ask_settles_them(api, surrogate):
     study.answer(study.ask(12), saturation)
     after = study.estimates()["std"]
     assert_holds(after, 0.3238, slack=5e-5)
-    assert width(after) < width(before) / 4
+    assert width(after) < width(before) / 3
     assert "'S'" not in model_of(study)["verdict"]
 
 

@@ -151,7 +151,7 @@ class _Rivals:
 
     def in_two_regimes(self) -> Fitted | None:
         plain, support = self.error(self.plain.held_out), self.bounds
-        if len(self.y) < max(_FEWEST_RUNS, 2 * self.space.dimension + 4) or plain < 10 * _EXACT:
+        if len(self.y) < _FEWEST_RUNS or plain < 10 * _EXACT:
             return None
         if (second := two_regimes(self.z, self.y)) is None:
             return None

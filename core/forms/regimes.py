@@ -22,6 +22,8 @@ def two_regimes(z: Array, y: Array) -> Mask | None:
     if len(gaps := np.flatnonzero(upper_half[1:] > _OUTLYING * upper_half[:-1])) and upper_half[gaps[0]]:
         return sizes > upper_half[gaps[0]]
     some = np.random.default_rng(0).permutation(len(y))[:_SEARCH_RUNS]
+    if len(some) < 4 * (z.shape[1] + 1):  # two planes, each fitted twice over
+        return None
     runs, values = z[some], y[some]
     starts = {(side ^ side[0]).tobytes(): side for side in _starts(runs, values) if _is_split(side)}.values()
     best = sorted((_Division(runs, values, side) for side in starts), key=lambda division: division.cost)[:_REFINED]

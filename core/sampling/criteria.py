@@ -191,6 +191,9 @@ class Reliability(Criterion, Threshold):
         is_settled = outlook.mass @ np.exp(self._log_doubt(outlook)[1]) < _SETTLED * min(probability, 1 - probability)
         if not 0 < probability < 1 or not (is_settled or len(taken) % _PROBE_EVERY == 0):
             return None
+        past = self.margin(outlook.scaling.restore(outlook.values())) < 0
+        if not is_settled and min(past.sum(), (~past).sum()) < 1 + space.dimension // 4:  # its size is still a guess
+            return None
         return next_probe(space, taken, probability, self.initial_size(space.dimension))
 
     def has_probed(self, space: InputSpace, taken: Array, outlook: Outlook) -> bool:

@@ -18,6 +18,7 @@ _FARTHEST = 6.0
 _DIRECTIONS = 600
 _LEFT_UNTESTED = 0.05
 _MOST_PROBES = 24
+_MANY_INPUTS = 10
 
 
 def next_probe(space: InputSpace, z: Array, probability: float, design_size: int) -> Array | None:
@@ -26,7 +27,9 @@ def next_probe(space: InputSpace, z: Array, probability: float, design_size: int
     directions, reach = _directions(space.dimension), edge + _PAST
     scores = space.to_scores(z)
     # No run can test a direction in which the inputs end sooner, as a discrete one does.
-    candidates = space.from_scores(reach * directions)
+    # Of many inputs, all at their medians is a point unlike any other, which would mislead the model.
+    others = np.random.default_rng(1).standard_normal(directions.shape) * (space.dimension > _MANY_INPUTS)
+    candidates = space.from_scores(np.where(directions != 0, reach * directions, others))
     tests = space.to_scores(candidates) @ directions.T > edge
     # Near an input's bound, rounding a probe moves its score far. It has been run all the same.
     is_run = cdist(candidates, z).min(axis=1) < 0.01

@@ -37,10 +37,10 @@ TESTED_SLACK = 1.3
 """On the distance from the other runs at which held-out runs have tested the model."""
 HIDDEN_LENGTH = 0.2
 """The share of an input's range over which a hidden effect reaches its full size."""
-LEVEL_ERROR = 0.5
+LEVEL_ERROR = 0.65
 """The error between two levels, over the error at a level that is left out.
 
-A third scores 1% better, but loses the truth for a curve that saturates within a grid's first step.
+Set above the fit's 0.33, which loses the truth for a curve that saturates within a grid's first step.
 """
 BOUNDARY_ALLOWANCE = 1.2
 """On a classifier's posterior samples."""

@@ -55,7 +55,8 @@ class AutoSurrogate(_Stacking):
             members.append(Member(quick_expansion(runs.space, some.z, power.forward(some.y)), power, some.y))
         members = members if some is runs else [_widened(member, runs, len(some.y)) for member in members]
         rule = sobol_rule(runs.space, 9, np.random.default_rng(0))
-        return stacked(members, cell_masses(runs.space, runs.z) + 0.3 / len(runs.y), rule).saved()
+        stack = stacked(members, cell_masses(runs.space, runs.z) + 0.3 / len(runs.y), rule)
+        return _knowing_noise(stack, members[0], runs.z).saved()
 
     @property
     def most_runs(self) -> int:
@@ -84,6 +85,15 @@ class _AutoGuide(_Stacking):
         errors = np.array([masses @ member.held_out_residuals**2 for member in members])
         best = members[int(np.argmax(errors <= _GUIDE_SLACK * errors.min()))]
         return Stack([best]).saved() | {"screened": screened}
+
+
+def _knowing_noise(stack: Stack, kernel: Member, z: Array) -> Stack:
+    """An expansion alone would leave out noise that the best `kernel` model has found, so that keeps a small weight."""
+    lead, noise = stack.members[0], float(Stack([kernel]).noise_variance(z).mean())
+    error = float(np.mean(lead.held_out_residuals**2))
+    if len(stack.members) > 1 or not isinstance(lead.model, Pce) or not max(error / 2, 1e-6) < noise < 2 * error:
+        return stack
+    return Stack([replace(lead, weight=0.96), replace(kernel, weight=0.04)])
 
 
 def _contenders(runs: Runs, powers: list[Power], evaluations: int) -> list[Contender]:

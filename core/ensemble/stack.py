@@ -90,6 +90,9 @@ class Stack:
         """The lead's draws, scaled to all the members' variance, plus random mixtures of their disagreement."""
         within, between = self._spreads(z)
         lead = self.members[0].model
+        # An expansion's draws are white where they stand for noise, and would cancel in any mean.
+        if isinstance(lead, Pce) and self.noise_variance(z[:1])[0] > lead.prior.remainder / 2:
+            lead = next(member.model for member in self.members if not isinstance(member.model, Pce))
         shapes = lead.deviations(z, count, rng) / np.sqrt(np.maximum(lead.variance(z), 1e-16 * lead.amplitude(z)))
         return shapes * np.sqrt(within) + rng.standard_normal((count, len(between))) @ between
 

@@ -23,7 +23,7 @@ OUTSIDE_GROWTH = 2.0
 """Of the posterior's standard deviation, for each standard deviation that a point lies outside the runs' box."""
 SAFE_EXTRAPOLATION = 0.2
 """In widths of that box: how far outside it the model's trend is taken to hold."""
-HIDDEN_EFFECT = 0.45
+HIDDEN_EFFECT = 0.5
 """What one input may do between its levels, in standard deviations of the output."""
 HIDDEN_INTERACTION = 1.0
 """The same, for what inputs may do together where no run has combined them."""

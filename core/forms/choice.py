@@ -153,7 +153,7 @@ class _Rivals:
         plain, support = self.error(self.plain.held_out), self.bounds
         if len(self.y) < _FEWEST_RUNS or plain < 10 * _EXACT:
             return None
-        if (second := two_regimes(self.z, self.y)) is None:
+        if (second := two_regimes(self.z, self.y, plain)) is None:
             return None
         sides, by_side = self._sides(second)
         given_side = np.where(second[:, None], *by_side[::-1])

@@ -49,15 +49,16 @@ class Ratio:
 
         if origin is not None and np.all(np.abs(y - origin) > 1e-9):
             reciprocal = 1 / (values - origin)
-            if Quick.fit(runs, reciprocal).cost - 2 * np.log(np.abs(reciprocal)).sum() < to_beat:
+            quick = Quick.fit(runs, reciprocal)
+            if quick.is_close and quick.cost - 2 * np.log(np.abs(reciprocal)).sum() < to_beat:
                 found = fitted(1 / (y - origin), None)
                 if found[0]._reaches_zero(space):
                     yield found
         if len(some) >= 2 * X.shape[1] + 2:
             linear = _denominator(runs, values)
-            if Quick.fit(runs, values * (X @ linear)).cost - np.log(np.abs(X @ linear) + 1e-200).sum() < to_beat and (
-                _is_reached(space, lambda points: _with_constant(points) @ linear)
-            ):
+            quick = Quick.fit(runs, values * (X @ linear))
+            is_smoother = quick.is_close and quick.cost - np.log(np.abs(X @ linear) + 1e-200).sum() < to_beat
+            if is_smoother and _is_reached(space, lambda points: _with_constant(points) @ linear):
                 yield fitted(y * (_with_constant(z) @ linear), linear)
 
     def _reaches_zero(self, space: InputSpace) -> bool:

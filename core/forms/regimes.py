@@ -15,8 +15,8 @@ _OUTLYING = 20
 """Values this many times further from the median than all the rest are a regime of their own, however few."""
 
 
-def two_regimes(z: Array, y: Array) -> Mask | None:
-    """The runs on one side, if two smooth functions explain the values better than one."""
+def two_regimes(z: Array, y: Array, to_beat: float) -> Mask | None:
+    """The runs on one side, if two smooth functions promise a lower mean squared held-out error than `to_beat`."""
     sizes = np.abs(y - np.median(y))
     upper_half = np.sort(sizes)[len(y) // 2 :]
     if len(gaps := np.flatnonzero(upper_half[1:] > _OUTLYING * upper_half[:-1])) and upper_half[gaps[0]]:
@@ -28,7 +28,13 @@ def two_regimes(z: Array, y: Array) -> Mask | None:
     starts = {(side ^ side[0]).tobytes(): side for side in _starts(runs, values) if _is_split(side)}.values()
     best = sorted((_Division(runs, values, side) for side in starts), key=lambda division: division.cost)[:_REFINED]
     found = min((division.refined() for division in best), key=lambda division: division.cost, default=None)
-    if found is None or found.cost > Quick.fit(runs, values).cost:
+    if found is None:
+        return None
+    whole = Quick.fit(runs, values)
+    error = np.mean(np.concatenate([model.held_out[0] for model in found.models]) ** 2)
+    # Sorting pure noise in two lowers its variance by 2.75, and gains well under a nat for each run.
+    is_promising = found.cost < whole.cost and error < min(np.mean(whole.held_out[0] ** 2) / 4, to_beat)
+    if not is_promising and found.cost > whole.cost - len(values):
         return None
     side = found.models[1].surprise(z, y) < found.models[0].surprise(z, y)
     side[some] = found.side

@@ -1,6 +1,7 @@
 """Quick Gaussian processes with fixed settings, which tell whether a form is worth a full fit."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -48,16 +49,25 @@ class Quick:
                 fits.append(cls(kernel, nugget, z, float(y.mean()), L, weights, amplitude, cost))
         return min(fits, key=lambda fit: fit.cost)
 
+    @property
+    def is_close(self) -> bool:
+        """Whether it leaves little to noise."""
+        return self.nugget < _NUGGETS[-1]
+
     def surprise(self, z: Array, y: Array) -> Array:
         """The negative log density of further runs."""
         k = self.kernel.matrix(z, self.z)
         left = 1 + self.nugget - np.sum((k @ dtrtri(self.L.T)[0]) ** 2, axis=1)
         return self._surprise(y - self.level - k @ self.weights, np.maximum(left, self.nugget))
 
-    def held_out_surprise(self) -> Array:
-        """The same for its own runs, each given the others."""
+    @cached_property
+    def held_out(self) -> tuple[Array, Array]:
+        """Each run's residual given the others, and its variance on the kernel's scale."""
         precision = np.sum(dtrtri(self.L.T)[0] ** 2, axis=1)
-        return self._surprise(self.weights / precision, 1 / precision)
+        return self.weights / precision, 1 / precision
+
+    def held_out_surprise(self) -> Array:
+        return self._surprise(*self.held_out)
 
     def _surprise(self, residuals: Array, variances: Array) -> Array:
         return (np.log(self.amplitude * variances) + residuals**2 / (self.amplitude * variances)) / 2

@@ -1,5 +1,6 @@
 """A power of the output, such as its log, that may be smoother than the output itself."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -35,12 +36,17 @@ class Power:
     signed: bool = False
 
     @classmethod
-    def options(cls, y: Array, origin: float | None) -> list[Self]:
-        """None, and then the log, a stronger transform and a weaker one, if they suit the values."""
+    def options(cls, y: Array, origin: float | None, masses: Callable[[], Array] | None = None) -> list[Self]:
+        """None, and then the log, a stronger transform and a weaker one, if they suit the values.
+
+        `masses` gives the probability that each value stands for, since runs may have been sent to where it is zero.
+        """
         if origin is None or not y.min() - 1e-12 <= origin <= y.max() + 1e-12:
             return cls.keeping_sign(y, origin)
         sizes = np.abs(y - origin)
         median = float(np.median(sizes))
+        if masses and median < sizes.max() / _MANY_DECADES:
+            median = float(np.quantile(sizes, 0.5, weights=masses(), method="inverted_cdf"))
         if not 1e-12 < median < sizes.max() / _MANY_DECADES:
             return [cls()]
         reach, units = _REACH[0] * float(sizes.max()), (median, median / 20, 20 * median)

@@ -47,7 +47,7 @@ class AutoSurrogate(_Stacking):
         if not runs.y.any():
             return _constant(runs)
         some = _subset(runs, EXACT_RUNS // 2 if start else EXACT_RUNS) if len(runs.y) > EXACT_RUNS else runs
-        contenders = _contenders(some, Power.options(runs.y, runs.origin), 60 if start else 200)
+        contenders = _contenders(some, _powers(runs), 60 if start else 200)
         contenders = with_plain_noise(contenders, some.z, some.y)
         members = [_kernel_member(contender, some) for contender in contenders[: None if some is runs else 1]]
         if start is None:
@@ -76,10 +76,10 @@ class _AutoGuide(_Stacking):
         found, screened = [], start.get("screened", 0) if start else 0
         if start:
             (last,) = start["members"]
-            powers = [p for p in Power.options(runs.y, runs.origin) if p.power == last["power"]["power"]][:1]
+            powers = [p for p in _powers(runs) if p.power == last["power"]["power"]][:1]
             found = [tuned(power, revived(Hyperparameters.load(last["model"])), runs.z, runs.y, 30) for power in powers]
         if not found or len(runs.y) >= _RESCREEN_GROWTH * screened:
-            found, screened = found + _contenders(runs, Power.options(runs.y, runs.origin), 40), len(runs.y)
+            found, screened = found + _contenders(runs, _powers(runs), 40), len(runs.y)
         members = [_kernel_member(contender, runs) for contender in sorted(found, key=lambda found: found.value)]
         masses = cell_masses(runs.space, runs.z) if len(members) > 1 else np.ones(len(runs.y))
         errors = np.array([masses @ member.held_out_residuals**2 for member in members])
@@ -94,6 +94,10 @@ def _knowing_noise(stack: Stack, kernel: Member, z: Array) -> Stack:
     if len(stack.members) > 1 or not isinstance(lead.model, Pce) or not max(error / 2, 1e-6) < noise < 2 * error:
         return stack
     return Stack([replace(lead, weight=0.96), replace(kernel, weight=0.04)])
+
+
+def _powers(runs: Runs) -> list[Power]:
+    return Power.options(runs.y, runs.origin, lambda: cell_masses(runs.space, runs.z))
 
 
 def _contenders(runs: Runs, powers: list[Power], evaluations: int) -> list[Contender]:

@@ -170,15 +170,17 @@ class _Rivals:
         return Fitted(split, support, held_out) if frees_the_rest or self.error(held_out) < 1.5 * plain else None
 
     def _extremes(self, second: Mask, sides: Sides, by_side: list[Array]) -> Iterator[Fitted]:
-        """The lesser and the greater of the sides. If one nearly holds, again with the runs sorted by its rule."""
+        """The lesser and the greater of the sides. If one nearly holds, it is fitted again to the runs as it sorts them."""
         for is_greater in (False, True):
             extreme = Extreme(sides, is_greater)
-            yield Fitted(extreme, self.bounds, held_out := extreme.joined(*by_side))
+            held_out = extreme.joined(*by_side)
             sorted_so = (held_out == by_side[1])[:, 0]
             is_close = self.error(held_out) < 3 * self.error(self.plain.held_out)
+            # A run on the wrong side bends that side, even where the other hides it from the held-out error.
             if is_close and 0 < np.mean(sorted_so != second) < 0.2 and 2 < sorted_so.sum() < len(second) - 2:
                 again, predictions = self._sides(sorted_so)
-                yield Fitted(Extreme(again, is_greater), self.bounds, extreme.joined(*predictions))
+                extreme, held_out = Extreme(again, is_greater), extreme.joined(*predictions)
+            yield Fitted(extreme, self.bounds, held_out)
 
     def _sides(self, second: Mask) -> tuple[Sides, list[Array]]:
         sides = Sides.fit(self.spec, self.space, self.z, self.y, second, self.scaling.origin)

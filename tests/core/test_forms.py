@@ -6,6 +6,7 @@ from scipy.integrate import quad
 from core.bsvr.hyperparameters import Hyperparameters
 from core.bsvr.kernel import Kernel
 from core.bsvr.model import Bsvr
+from core.ensemble.power import Power
 from core.ensemble.spec import AutoSurrogate
 from core.forms.ordinal import _propagate, truncated_normal
 from core.surrogate.output import OutputModel
@@ -63,6 +64,12 @@ def test_each_form_is_chosen_for_its_kind_and_stored_whole(form, function):
     assert type(loaded.form).__name__ == form
     np.testing.assert_allclose(loaded.values(new, new[:, :1]), model.values(new, new[:, :1]), atol=1e-9)
     np.testing.assert_allclose(loaded.std(new), model.std(new), rtol=1e-2, atol=1e-6)
+
+
+def test_runs_sent_to_where_the_output_is_zero_do_not_make_it_span_decades():
+    y = np.r_[np.linspace(-2, 2, 10), np.linspace(-1e-3, 1e-3, 40)]
+    assert len(Power.options(y, 0.0)) > 1
+    assert len(Power.options(y, 0.0, lambda: np.r_[np.ones(10), np.full(40, 1e-3)])) == 1
 
 
 def test_one_or_two_runs_off_a_mass_are_not_the_only_values_there():

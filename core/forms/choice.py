@@ -157,10 +157,13 @@ class _Rivals:
             return None
         sides, by_side = self._sides(second)
         given_side = np.where(second[:, None], *by_side[::-1])
-        extreme = min(self._extremes(second, sides, by_side), key=lambda found: self.error(found.held_out))
+        extremes = (self._extreme(Extreme(sides, is_greater), second, by_side) for is_greater in (False, True))
+        extreme = min(extremes, key=lambda found: self.error(found.held_out))
         is_as_fine = self.typical_error(extreme.held_out) < _CLEARLY * self.typical_error(given_side) + 1e-20
+        # A side with no more runs than hyperparameters fits any values, and here it is trusted far from them.
+        is_tested = isinstance(extreme.form, Extreme) and extreme.form.fewest_runs >= 2 * self.space.dimension + 4
         # Here the functions themselves pick the side, so a search has less to gain by chance.
-        if np.sqrt(_CLEARLY) * self.error(extreme.held_out) < plain and is_as_fine:
+        if np.sqrt(_CLEARLY) * self.error(extreme.held_out) < plain and is_as_fine and is_tested:
             return extreme
         # A few huge values are hard to predict from each other, but spoil one model for all the rest.
         frees_the_rest = _CLEARLY**4 * self.typical_error(given_side) < self.typical_error(self.plain.held_out)
@@ -169,18 +172,18 @@ class _Rivals:
         split, held_out = Split.fit(self.z, second, sides, by_side)
         return Fitted(split, support, held_out) if frees_the_rest or self.error(held_out) < 1.5 * plain else None
 
-    def _extremes(self, second: Mask, sides: Sides, by_side: list[Array]) -> Iterator[Fitted]:
-        """The lesser and the greater of the sides. If one nearly holds, it is fitted again to the runs as it sorts them."""
-        for is_greater in (False, True):
-            extreme = Extreme(sides, is_greater)
+    def _extreme(self, extreme: Extreme, second: Mask, by_side: list[Array]) -> Fitted:
+        """If its rule nearly holds, it is fitted again to the runs as it sorts them, until they stay."""
+        for _ in range(3):
             held_out = extreme.joined(*by_side)
             sorted_so = (held_out == by_side[1])[:, 0]
             is_close = self.error(held_out) < 3 * self.error(self.plain.held_out)
             # A run on the wrong side bends that side, even where the other hides it from the held-out error.
-            if is_close and 0 < np.mean(sorted_so != second) < 0.2 and 2 < sorted_so.sum() < len(second) - 2:
-                again, predictions = self._sides(sorted_so)
-                extreme, held_out = Extreme(again, is_greater), extreme.joined(*predictions)
-            yield Fitted(extreme, self.bounds, held_out)
+            if not (is_close and 0 < np.mean(sorted_so != second) < 0.2 and 2 < sorted_so.sum() < len(second) - 2):
+                break
+            sides, by_side = self._sides(second := sorted_so)
+            extreme = replace(extreme, sides=sides)
+        return Fitted(extreme, self.bounds, extreme.joined(*by_side))
 
     def _sides(self, second: Mask) -> tuple[Sides, list[Array]]:
         sides = Sides.fit(self.spec, self.space, self.z, self.y, second, self.scaling.origin)

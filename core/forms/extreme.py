@@ -27,6 +27,11 @@ class Extreme:
     def resolution(self) -> Array:
         return np.maximum(*(side.resolution for side in self.sides))
 
+    @property
+    def fewest_runs(self) -> int:
+        """On a side."""
+        return min(len(side.z) for side in self.sides)
+
     def joined(self, first: Array, second: Array) -> Array:
         return np.maximum(first, second) if self.is_greater else np.minimum(first, second)
 

@@ -22,8 +22,9 @@ def until_done(api, inputs, margin, seed, budget):
     return study
 
 
-def test_second_mode_is_found_before_the_study_converges(api):
-    study = until_done(api, [normal(name) for name in "abc"], lambda a, b, c: min(3**1.5 - a - b - c, 3 - c), 1, 50)
+@pytest.mark.parametrize("seed", [0, 1])
+def test_second_mode_is_found_before_the_study_converges(api, seed):
+    study = until_done(api, [normal(name) for name in "abc"], lambda a, b, c: min(3**1.5 - a - b - c, 3 - c), seed, 36)
     assert_holds(study.probability(below=0), 2.575e-3)
 
 

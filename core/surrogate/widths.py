@@ -1,7 +1,7 @@
 """The constants that set how wide an interval is.
 
-`python -m benchmarks.widths` fits them on one population of random simulators and designs: half as much again, or a
-third less, scores no better. `benchmarks.coverage` checks them on another. Read them as `widths.NAME`, so that the
+`python -m benchmarks.widths` fits them on one population of random simulators and designs: for each, half as much
+again or a third less either scores about the same or loses coverage. `benchmarks.coverage` checks them on another. Read them as `widths.NAME`, so that the
 fit can set them.
 """
 

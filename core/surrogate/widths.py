@@ -1,8 +1,8 @@
 """The constants that set how wide an interval is.
 
 `python -m benchmarks.widths` fits them on one population of random simulators and designs: for each, half as much
-again or a third less either scores about the same or loses coverage. `benchmarks.coverage` checks them on another. Read them as `widths.NAME`, so that the
-fit can set them.
+again or a third less either scores about the same or loses coverage. `benchmarks.coverage` checks them on another.
+Read them as `widths.NAME`, so that the fit can set them.
 """
 
 TUNING_ALLOWANCE = 1.5

@@ -20,3 +20,9 @@ def in_blocks(function: Callable[[Array], Array], points: Array, width: int) -> 
     """Apply a row-wise function whose temporaries hold `width` values for each point, in bounded memory."""
     rows = max(BLOCK_VALUES // max(width, 1), 256)
     return np.concatenate([function(points[i : i + rows]) for i in range(0, max(len(points), 1), rows)])
+
+
+def distinct_points(z: Array) -> tuple[Indices, Indices]:
+    """Which distinct point each row is, and how many rows each point has."""
+    _, point, repeats = np.unique(z, axis=0, return_inverse=True, return_counts=True)
+    return point.ravel(), repeats

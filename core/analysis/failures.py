@@ -13,7 +13,7 @@ from scipy.special import betaln, ndtr
 
 from core.analysis.estimates import Estimates
 from core.analysis.integration import sobol_rule
-from core.arrays import Array, Indices
+from core.arrays import Array, Indices, distinct_points
 from core.forms.ordinal import Ordinal, fit_ordinal
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
@@ -66,7 +66,7 @@ def _boundary(points: bytes, failures: bytes) -> tuple[Ordinal, Indices] | None:
     """From bytes, so that the reports and the outputs of one study share a fit."""
     failed = np.frombuffer(failures, bool)
     z = np.frombuffer(points).reshape(len(failed), -1)
-    point = np.unique(z, axis=0, return_inverse=True)[1].ravel()
+    point = distinct_points(z)[0]
     suspect, outside = failed & ~np.isin(point, point[~failed]), np.flatnonzero(~failed)
     for outage in sorted(_stretches(failed), key=len, reverse=True)[:_MOST_OUTAGES]:
         failures = outage[suspect[outage]]

@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import solve_triangular
 from scipy.linalg.lapack import dtrtri
 
-from core.arrays import Array, Indices, Plain, in_blocks
+from core.arrays import Array, Indices, Plain, distinct_points, in_blocks
 from core.bsvr.draws import draws
 from core.bsvr.dual import Dual, factorise, resume_dual, solve_dual
 from core.bsvr.evidence import best_amplitude
@@ -146,5 +146,5 @@ def _repeats(z: Array) -> list[Indices]:
     """The rows of each point that occurs more than once."""
     if len(np.unique(z @ np.sqrt(np.arange(2.0, z.shape[1] + 2)))) == len(z):  # the usual case, found quickly
         return []
-    _, group, counts = np.unique(z, axis=0, return_inverse=True, return_counts=True)
-    return [np.flatnonzero(group.ravel() == index) for index in np.flatnonzero(counts > 1)]
+    group, counts = distinct_points(z)
+    return [np.flatnonzero(group == index) for index in np.flatnonzero(counts > 1)]

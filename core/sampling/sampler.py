@@ -7,7 +7,7 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from core.analysis.failures import FailingRegion, failing_region
-from core.arrays import Array, Indices, Mask
+from core.arrays import Array, Indices, Mask, distinct_points
 from core.inputs.space import InputSpace
 from core.randomness import Stream, generator
 from core.sampling.criteria import Criterion, Outlook
@@ -151,8 +151,7 @@ class Sampler:
 
 def _worth_retrying(z: Array, failed: Array, suspects: Indices) -> list[int]:
     """A failed run to try again, as the cause may have passed. Once a few have failed twice, none."""
-    _, point, tries = np.unique(z, axis=0, return_inverse=True, return_counts=True)
-    point = point.ravel()
+    point, tries = distinct_points(z)
     unsettled = (np.bincount(point, failed == 0) == 0) & (tries > 1)  # failed again, or pending
     fresh = suspects[tries[point[suspects]] == 1]
     if not len(fresh) or unsettled.sum() >= min(_CONFIRMATIONS, 1 + len(suspects) // 4):

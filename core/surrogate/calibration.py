@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from core.analysis.integration import cell_masses
-from core.arrays import Array
+from core.arrays import Array, distinct_points
 from core.inputs.space import InputSpace
 from core.surrogate import widths
 from core.surrogate.components import Components
@@ -47,9 +47,9 @@ def calibrate(parts: Components, space: InputSpace, z: Array, residuals: Array) 
 
 def with_noise(calibration: Calibration, parts: Components, z: Array, residuals: Array) -> Calibration:
     """For a noisy scalar, whose held-out errors say little of the posterior: only means of repeats can test it."""
-    _, point, repeats = np.unique(z, axis=0, return_inverse=True, return_counts=True)
+    point, repeats = distinct_points(z)
     errors, expected, noise = (
-        np.bincount(point.ravel(), values) / repeats
+        np.bincount(point, values) / repeats
         for values in (residuals, parts.held_out_variances(len(z))[:, 0], parts.noise_variance(z)[:, 0])
     )
     surprise = np.mean(errors**2 / np.maximum(expected - noise * (1 - 1 / repeats), 1e-3 * expected))
